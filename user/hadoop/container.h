@@ -1,0 +1,23 @@
+/* What a YARN container's own files and its NodeManager tell about it. Nothing here blocks: work
+ * that must wait runs on the default GLib main context. */
+#pragma once
+
+#include "identity/launch.h"
+#include "record.h"
+
+/* The agent's options for reaching the NodeManager. */
+extern const GOptionEntry container_options[];
+
+/* Fills `record` as facts become known. The record must outlive the container. */
+struct container *container_new(struct record *record);
+void container_free(struct container *container);
+
+/* Called after identity_fill(): when the tree opens, and again when its first JVM starts. If the
+ * agent was away, the one call may come long after either, or after the tree has ended. */
+void container_observe(struct container *container, const struct launch *launch);
+
+/* Called once the kernel's and the JVM's figures are in the record, just before it is stored. */
+void container_finish(struct container *container);
+
+/* The task's log, open for reading, or -1 if there is none yet. The container owns it. */
+int container_log_fd(struct container *container);

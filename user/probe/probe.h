@@ -1,0 +1,39 @@
+/* The BPF programs and their maps. No code outside this folder knows libbpf. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct probe;
+
+struct probe_options {
+    bool find_containers;   /* open a tree for each YARN container */
+    char *const *variables; /* more variable names that open a tree; NULL-ended, or NULL */
+    bool verbose;           /* show libbpf's and the verifier's logs */
+};
+
+/* One live process of a tracked tree. */
+struct process_reading {
+    uint64_t tree;
+    int64_t pid, cpu_ns, rss_bytes, vmem_bytes;
+    char comm[16];
+};
+
+/* A GArray of struct process_reading, taken now. Visits every thread on the node. */
+GArray *probe_read_processes(struct probe *probe, GError **error);
+
+/* Totals since the programs were attached. */
+struct probe_health {
+    int64_t untracked_trees; /* no room to open them */
+    int64_t lost_members;    /* no room for a thread, an address space or its sharing */
+    int64_t lost_wakeups;    /* the ring was full */
+    int64_t skipped_programs;
+    int64_t program_run_ns; /* counted only while kernel.bpf_stats_enabled is on */
+};
+
+void probe_health(struct probe *probe, struct probe_health *health);
+
+/* Kernel memory that the maps hold now. */
+int64_t probe_map_bytes(struct probe *probe);

@@ -1,0 +1,24 @@
+/* A tracked tree, with all that is known about it. */
+#pragma once
+
+#include "record.h"
+
+/* One address space of a live tree, under the process that made it. */
+struct task_process {
+    int64_t pid, parent_pid, start_ns; /* the start is counted from boot */
+    int64_t rss_bytes, memory_bytes, vmem_bytes;
+    char comm[16]; /* untrusted bytes, NUL-ended */
+};
+
+struct task {
+    struct record *record; /* the figures so far, as of the last refresh */
+    bool ended;            /* its last member is gone; it waits to be stored */
+    int64_t rss_bytes, memory_bytes, vmem_bytes; /* the levels at the last refresh */
+    GArray *processes; /* of struct task_process, at the last refresh that asked for them */
+
+    /* The tracker's own. */
+    uint64_t tree;
+    struct tracker *tracker;
+    struct jvms *jvms;
+    struct container *container;
+};
