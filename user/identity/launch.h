@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdint.h>
 #include <sys/types.h>
 
 /* A process, as the loader's pid namespace numbers it. It may have ended. */
@@ -8,6 +9,7 @@ struct process_id {
     pid_t own_pid; /* as its own pid namespace numbers it */
     uid_t uid;
     gid_t gid;
+    int64_t start_ns; /* on CLOCK_BOOTTIME: tells its files from those of an earlier such pid */
 };
 
 /* How a tree was started. All of the text is the task's own: untrusted, and never stored whole. */

@@ -1,0 +1,239 @@
+#include "jvm/perfdata.h"
+
+#include <glib.h>
+#include <string.h>
+
+/* The layouts of HotSpot's perfMemory.hpp, in this machine's byte order. */
+struct prologue {
+    uint8_t magic[4], little_endian, major, minor, accessible;
+    uint32_t used, overflow;
+    int64_t changed;
+    uint32_t first_entry, entries;
+};
+
+struct entry {
+    uint32_t length, name_offset, vector_length;
+    uint8_t type, flags, units, variability;
+    uint32_t data_offset;
+};
+
+enum { YOUNG, OLD, GENERATIONS };
+enum { EDEN, SURVIVOR_0, SURVIVOR_1, SPACES };
+enum { MINOR, FULL, CYCLE, COLLECTORS };
+
+/* A petabyte, or 13 days of collecting. With no counter above it, no sum can overflow. */
+#define MAX_COUNTER (INT64_C(1) << 50)
+
+struct counters {
+    int64_t begin_ms, ticks_per_second;
+    const char *policy, *version, *arguments;
+    struct collector {
+        const char *name;
+        int64_t invocations, ticks;
+    } collectors[COLLECTORS];
+    struct generation {
+        int64_t capacity, max_capacity;
+        struct space {
+            int64_t capacity, initial_capacity, used;
+        } spaces[SPACES];
+    } generations[GENERATIONS];
+};
+
+/* If *name starts with `prefix`, a digit below `limit` and a dot, steps over them. */
+static bool take_index(const char **name, const char *prefix, unsigned limit, unsigned *index)
+{
+    size_t length = strlen(prefix);
+    if (strncmp(*name, prefix, length) != 0)
+        return false;
+    *index = (unsigned)((*name)[length] - '0');
+    if (*index >= limit || (*name)[length + 1] != '.')
+        return false;
+    *name += length + 2;
+    return true;
+}
+
+static int64_t *generation_slot(struct generation *generation, const char *name)
+{
+    unsigned index;
+    if (!take_index(&name, "space.", SPACES, &index))
+        return g_str_equal(name, "capacity")      ? &generation->capacity
+               : g_str_equal(name, "maxCapacity") ? &generation->max_capacity
+                                                  : NULL;
+    struct space *space = &generation->spaces[index];
+    return g_str_equal(name, "capacity")       ? &space->capacity
+           : g_str_equal(name, "initCapacity") ? &space->initial_capacity
+           : g_str_equal(name, "used")         ? &space->used
+                                               : NULL;
+}
+
+static int64_t *number_slot(struct counters *counters, const char *name)
+{
+    unsigned index;
+    if (take_index(&name, "sun.gc.generation.", GENERATIONS, &index))
+        return generation_slot(&counters->generations[index], name);
+    if (take_index(&name, "sun.gc.collector.", COLLECTORS, &index))
+        return g_str_equal(name, "invocations") ? &counters->collectors[index].invocations
+               : g_str_equal(name, "time")      ? &counters->collectors[index].ticks
+                                                : NULL;
+    return g_str_equal(name, "sun.rt.createVmBeginTime") ? &counters->begin_ms
+           : g_str_equal(name, "sun.os.hrt.frequency")   ? &counters->ticks_per_second
+                                                         : NULL;
+}
+
+static const char **text_slot(struct counters *counters, const char *name)
+{
+    unsigned index;
+    if (take_index(&name, "sun.gc.collector.", COLLECTORS, &index))
+        return g_str_equal(name, "name") ? &counters->collectors[index].name : NULL;
+    return g_str_equal(name, "sun.gc.policy.name")                            ? &counters->policy
+           : g_str_equal(name, "java.property.java.vm.specification.version") ? &counters->version
+           : g_str_equal(name, "java.rt.vmArgs")                              ? &counters->arguments
+                                                                              : NULL;
+}
+
+static const char *text_at(const uint8_t *entry, uint32_t length, uint32_t offset)
+{
+    return offset < length && memchr(entry + offset, 0, length - offset)
+               ? (const char *)entry + offset
+               : NULL;
+}
+
+static bool read_entry(const uint8_t *bytes, const struct entry *entry, struct counters *counters)
+{
+    const char *name = text_at(bytes, entry->length, entry->name_offset);
+    if (!name)
+        return false;
+    if (entry->type == 'B') {
+        const char **text = text_slot(counters, name);
+        if (text)
+            *text = text_at(bytes, entry->length, entry->data_offset);
+        return true;
+    }
+    int64_t *number = number_slot(counters, name);
+    if (!number)
+        return true;
+    if (entry->type != 'J' || entry->data_offset > entry->length - sizeof *number)
+        return false;
+    memcpy(number, bytes + entry->data_offset, sizeof *number);
+    return *number >= 0 && *number <= MAX_COUNTER;
+}
+
+static bool read_counters(const uint8_t *bytes, size_t size, struct counters *counters)
+{
+    struct prologue prologue;
+    if (size < sizeof prologue)
+        return false;
+    memcpy(&prologue, bytes, sizeof prologue);
+    if (memcmp(prologue.magic, "\xca\xfe\xc0\xc0", 4) != 0 || prologue.major != 2 ||
+        prologue.little_endian != (G_BYTE_ORDER == G_LITTLE_ENDIAN))
+        return false;
+
+    size_t at = prologue.first_entry;
+    for (uint32_t i = 0; i < prologue.entries && at + sizeof(struct entry) <= size; i++) {
+        struct entry entry;
+        memcpy(&entry, bytes + at, sizeof entry);
+        if (entry.length < sizeof entry || entry.length > size - at ||
+            !read_entry(bytes + at, &entry, counters))
+            return false;
+        at += entry.length;
+    }
+    return counters->begin_ms > 0 && counters->ticks_per_second >= 1000000;
+}
+
+static const struct collector_kind {
+    const char *prefix; /* of the policy's name or, where there is none, a collector's */
+    const char *name;
+    bool fixed_generations; /* each has its own share of the heap, and one survivor is spare */
+    bool concurrent;
+} collector_kinds[] = {
+    {"Copy:MSC", "Serial", true, false},       {"ParScav:MSC", "Parallel", true, false},
+    {"ParNew:CMS", "CMS", true, false},        {"GarbageFirst", "G1", false, false},
+    {"Shenandoah", "Shenandoah", false, true}, {"Z", "ZGC", false, true},
+};
+
+static const struct collector_kind *collector_kind(const struct counters *counters)
+{
+    static const struct collector_kind other = {0};
+    const char *name = counters->policy;
+    for (int i = 0; !name && i < COLLECTORS; i++)
+        name = counters->collectors[i].name;
+    for (size_t i = 0; name && i < G_N_ELEMENTS(collector_kinds); i++)
+        if (g_str_has_prefix(name, collector_kinds[i].prefix))
+            return &collector_kinds[i];
+    return &other;
+}
+
+static void total_collections(const struct counters *counters, struct jvm_reading *reading)
+{
+    /* G1's remark and clean-up pauses got their bean in JDK 20; CMS has always had one. */
+    bool cycle_has_bean = g_strcmp0(reading->collector, "G1") != 0 ||
+                          (counters->version && g_ascii_strtoll(counters->version, NULL, 10) >= 20);
+    int64_t ticks = 0;
+    for (int i = 0; i < COLLECTORS; i++) {
+        const struct collector *collector = &counters->collectors[i];
+        reading->pauses += collector->invocations;
+        if (i != CYCLE || cycle_has_bean) {
+            reading->gc_count += collector->invocations;
+            ticks += collector->ticks;
+        }
+    }
+    reading->old_pauses = reading->pauses - counters->collectors[MINOR].invocations;
+    reading->gc_time_ns = (int64_t)((double)ticks * (1e9 / (double)counters->ticks_per_second));
+}
+
+static void total_heap(const struct counters *counters, const struct collector_kind *kind,
+                       struct jvm_reading *reading)
+{
+    const struct generation *young = &counters->generations[YOUNG];
+    const struct generation *old = &counters->generations[OLD];
+    const struct space *eden = &young->spaces[EDEN], *survivor = &young->spaces[SURVIVOR_0];
+    if (young->spaces[SURVIVOR_1].used > survivor->used)
+        survivor = &young->spaces[SURVIVOR_1];
+
+    reading->old_bytes = old->spaces[0].used;
+    reading->kept_bytes = reading->old_bytes + survivor->used;
+    /* A full old generation leaves live objects in eden, and ZGC has no survivor space. */
+    bool old_is_full = reading->old_pauses > 0 && reading->old_bytes > old->max_capacity / 10 * 9;
+    if (old_is_full || kind->concurrent)
+        reading->kept_bytes += eden->used;
+
+    reading->initial_bytes = old->spaces[0].initial_capacity + eden->initial_capacity;
+    if (kind->fixed_generations) {
+        reading->max_bytes = young->max_capacity + old->max_capacity;
+        reading->committed_bytes = eden->capacity + survivor->capacity + old->spaces[0].capacity;
+    } else {
+        reading->max_bytes = old->max_capacity;
+        reading->committed_bytes = young->capacity + old->capacity;
+    }
+    /* G1 pads each capacity by a few bytes, so that none is 0. */
+    const int64_t whole_kibibytes = ~INT64_C(1023);
+    reading->max_bytes &= whole_kibibytes;
+    reading->initial_bytes &= whole_kibibytes;
+    reading->committed_bytes &= whole_kibibytes;
+}
+
+/* As in HotSpot, the last use of an option wins. */
+static int64_t count_option(const char *arguments, const char *option)
+{
+    const char *found = arguments ? g_strrstr(arguments, option) : NULL;
+    int64_t count = found ? g_ascii_strtoll(found + strlen(option), NULL, 10) : 0;
+    return count > 0 && count <= UINT16_MAX ? count : UNKNOWN;
+}
+
+bool perfdata_parse(const uint8_t *bytes, size_t size, struct jvm_reading *reading)
+{
+    struct counters counters = {0};
+    if (!read_counters(bytes, size, &counters))
+        return false;
+    const struct collector_kind *kind = collector_kind(&counters);
+    *reading = (struct jvm_reading){
+        .begin_ms = counters.begin_ms,
+        .collector = kind->name,
+        .concurrent = kind->concurrent,
+        .gc_threads_option = count_option(counters.arguments, "-XX:ParallelGCThreads="),
+        .processors_option = count_option(counters.arguments, "-XX:ActiveProcessorCount="),
+    };
+    total_collections(&counters, reading);
+    total_heap(&counters, kind, reading);
+    return true;
+}
