@@ -1,0 +1,20 @@
+/* What a cluster grants and enforces. */
+#pragma once
+
+#include "hadoop/conf.h"
+
+#define MINIMUM_ALLOCATION_KEY "yarn.scheduler.minimum-allocation-mb"
+#define MAXIMUM_ALLOCATION_KEY "yarn.scheduler.maximum-allocation-mb"
+
+struct limits {
+    int64_t minimum_mb, maximum_mb, step_mb;
+    const char *step_key;
+    double virtual_ratio; /* virtual size allowed per byte granted; 0 if it is not checked */
+    bool sums_rss;        /* pages shared through fork count once in each process */
+};
+
+/* Where the configuration leaves doubt, the stricter limit is taken. */
+bool limits_read(const struct conf *conf, struct limits *limits, GError **error);
+
+/* The scheduler's rounding. UNKNOWN for an unknown request. */
+int64_t limits_grant(const struct limits *limits, int64_t request_mb);
