@@ -62,6 +62,7 @@
     NUMBER(max_heap_bytes, BYTES, "HEAP LIMIT")                  \
     NUMBER(committed_heap_bytes, BYTES, "LAST COMMITTED")        \
     NUMBER(peak_committed_heap_bytes, BYTES, "COMMITTED HEAP")   \
+    NUMBER(peak_used_heap_bytes, BYTES, "USED HEAP")             \
     NUMBER(peak_live_heap_bytes, BYTES, "LIVE HEAP")             \
     NUMBER(live_heap_exact, FLAG, "LIVE HEAP EXACT")             \
     NUMBER(child_gc_time_ms, MILLIS, "CHILD GC")                 \
@@ -95,6 +96,12 @@ const struct field *record_field(const char *name);
 
 /* Replaces a text member with a copy of `text` (or NULL), made valid UTF-8. */
 void record_set_text(char **member, const char *text);
+
+/* Such threads take CPU time from other containers, or spin while they wait for one another. */
+static inline bool has_excess_gc_threads(const struct record *record)
+{
+    return known(record->vcores) && record->gc_threads > record->vcores;
+}
 
 typedef struct record Record;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Record, record_free)

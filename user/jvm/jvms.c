@@ -19,7 +19,7 @@ struct jvm {
     struct jvms *tree;
     struct process_id process;
     struct perffile *file;
-    int64_t processors, give_up_us;
+    int64_t processors, give_up_us, peak_used_bytes;
     struct jvm_reading last; /* begin_ms is 0 until there is one */
     int quick_looks;
 };
@@ -55,6 +55,7 @@ static void note_peaks(struct jvm *jvm, const struct jvm_reading *now)
     const struct jvm_reading *before = &jvm->last;
     int64_t committed = MAX(now->committed_bytes, now->initial_bytes);
     tree->peak_committed_bytes = MAX(tree->peak_committed_bytes, committed);
+    jvm->peak_used_bytes = MAX(jvm->peak_used_bytes, now->used_bytes);
     if (now->pauses == 0)
         return;
 
@@ -211,5 +212,6 @@ void jvms_fill(struct jvms *jvms, struct record *record)
     record_set_text(&record->gc_collector, first->collector);
     record->gc_threads = gc_threads(first, jvms->first->processors);
     record->max_heap_bytes = first->max_bytes;
+    record->peak_used_heap_bytes = jvms->first->peak_used_bytes;
     record->committed_heap_bytes = first->committed_bytes;
 }

@@ -192,10 +192,11 @@ static void total_heap(const struct counters *counters, const struct collector_k
 
     reading->old_bytes = old->spaces[0].used;
     reading->kept_bytes = reading->old_bytes + survivor->used;
+    reading->used_bytes = reading->kept_bytes + eden->used;
     /* A full old generation leaves live objects in eden, and ZGC has no survivor space. */
     bool old_is_full = reading->old_pauses > 0 && reading->old_bytes > old->max_capacity / 10 * 9;
     if (old_is_full || kind->concurrent)
-        reading->kept_bytes += eden->used;
+        reading->kept_bytes = reading->used_bytes;
 
     reading->initial_bytes = old->spaces[0].initial_capacity + eden->initial_capacity;
     if (kind->fixed_generations) {

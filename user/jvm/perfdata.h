@@ -14,8 +14,8 @@ struct jvm_reading {
     int64_t gc_count;
     int64_t pauses, old_pauses; /* all, and those that can free the old generation */
     int64_t max_bytes, initial_bytes, committed_bytes;
-    int64_t old_bytes;  /* in use in the old generation */
-    int64_t kept_bytes; /* in use, less what was allocated since the last collection */
+    int64_t used_bytes, old_bytes; /* in use: in all, and in the old generation */
+    int64_t kept_bytes;            /* in use, less what was allocated since the last collection */
     int64_t gc_threads_option, processors_option; /* UNKNOWN if not given */
 };
 
