@@ -16,8 +16,14 @@ void container_free(struct container *container);
  * agent was away, the one call may come long after either, or after the tree has ended. */
 void container_observe(struct container *container, const struct launch *launch);
 
-/* Called once the kernel's and the JVM's figures are in the record, just before it is stored. */
+/* Called once the kernel's and the JVM's figures are in the record, just before it is stored. Sets
+ * end_reason for any tree whose root has ended, a plain command's too. */
 void container_finish(struct container *container);
+
+/* Called after container_finish(). Only the NodeManager knows why it killed a container. Returns
+ * true if its answer is still due: `done` is then called once, within 3 s, unless the container is
+ * freed first. The record is fit to store without waiting. */
+bool container_await(struct container *container, void (*done)(void *context), void *context);
 
 /* The task's log, open for reading, or -1 if there is none yet. The container owns it. */
 int container_log_fd(struct container *container);

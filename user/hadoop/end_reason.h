@@ -1,0 +1,13 @@
+/* Why a task ended: the values of a record's end_reason. It is NULL while the task runs. */
+#pragma once
+
+#include "record.h"
+
+#define END_FINISHED "finished"
+#define END_KERNEL_OOM "kernel-oom"         /* the kernel killed a member for memory */
+#define END_PHYSICAL_LIMIT "physical-limit" /* the NodeManager's limit on summed RSS */
+#define END_VIRTUAL_LIMIT "virtual-limit"   /* the NodeManager's limit on virtual size */
+#define END_HEAP_EXHAUSTED "heap-exhausted"
+#define END_PREEMPTED "preempted" /* YARN took the container back */
+#define END_KILLED "killed"       /* by a signal, for no cause above that we could learn */
+#define END_FAILED "failed"
