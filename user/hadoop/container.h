@@ -27,3 +27,6 @@ bool container_await(struct container *container, void (*done)(void *context), v
 
 /* The task's log, open for reading, or -1 if there is none yet. The container owns it. */
 int container_log_fd(struct container *container);
+
+/* Calls `opened` once, as soon as container_log_fd() has the log: perhaps before it returns. */
+void container_on_log(struct container *container, void (*opened)(void *context), void *context);

@@ -1,6 +1,7 @@
 /* Why a task ended: the values of a record's end_reason. It is NULL while the task runs. */
 #pragma once
 
+#include "hadoop/task_log.h"
 #include "record.h"
 
 #define END_FINISHED "finished"
@@ -11,3 +12,9 @@
 #define END_PREEMPTED "preempted" /* YARN took the container back */
 #define END_KILLED "killed"       /* by a signal, for no cause above that we could learn */
 #define END_FAILED "failed"
+
+/* From how the root ended, what its logs say and, if not NULL, the cause that YARN gave. */
+const char *end_reason_of(const struct record *record, enum log_outcome log, const char *yarn);
+
+/* Whether a signal ended the root, or the program that a launch script waited for. */
+bool end_was_by_signal(const struct record *record);

@@ -1,0 +1,110 @@
+#include "hadoop/job_facts.h"
+
+#include "error.h"
+#include "sizing/job_key.h"
+#include "sizing/task_settings.h"
+
+
+enum { MAX_JOBS = 128, MAX_TEXT_BYTES = 512 };
+
+struct job_facts {
+    char *queue, *name, *key, *process_tree_class;
+    struct task_settings tasks[TASK_OTHER];
+    struct rule rule;
+};
+
+static void free_facts(void *pointer)
+{
+    struct job_facts *facts = pointer;
+    g_free(facts->queue);
+    g_free(facts->name);
+    g_free(facts->key);
+    g_free(facts->process_tree_class);
+    g_free(facts);
+}
+
+/* Takes `text`. Hive and Pig put whole queries in a job's name. */
+static char *shortened(char *text)
+{
+    g_autofree char *whole = text;
+    return whole && *whole ? g_strndup(whole, MAX_TEXT_BYTES) : NULL;
+}
+
+static char *text_of(const struct conf *conf, const char *key, const char *otherwise)
+{
+    char *text = g_strdup(otherwise);
+    conf_text(conf, key, &text, NULL);
+    return shortened(text);
+}
+
+/* A setting that Hadoop itself would refuse leaves only its own fields unknown. */
+static struct job_facts *facts_of(const struct conf *conf)
+{
+    struct job_facts *facts = g_new0(struct job_facts, 1);
+    facts->queue = text_of(conf, "mapreduce.job.queuename", "default");
+    facts->name = text_of(conf, "mapreduce.job.name", NULL);
+    facts->key = shortened(job_key_read(conf));
+    facts->process_tree_class = text_of(conf, "mapreduce.job.process-tree.class", NULL);
+    for (enum task_kind kind = 0; kind < TASK_OTHER; kind++)
+        if (!task_settings_read(conf, kind, &facts->tasks[kind], NULL))
+            task_settings_read(conf, TASK_OTHER, &facts->tasks[kind], NULL);
+    if (!rule_read(conf, &facts->rule, NULL))
+        facts->rule = (struct rule){0};
+    return facts;
+}
+
+static struct job_facts *read_facts(const struct place *place, const struct record *record,
+                                    GError **error)
+{
+    g_auto(Descriptor) fd = place_open_localized(place, "job.xml", record);
+    if (fd < 0) {
+        fail(error, "job.xml is gone, or is not a plain file of the task's");
+        return NULL;
+    }
+    g_autoptr(Conf) conf = conf_new();
+    return conf_load_untrusted(conf, fd, "job.xml", error) ? facts_of(conf) : NULL;
+}
+
+static const struct job_facts *find_facts(const struct place *place, const struct record *record,
+                                          GError **error)
+{
+    static GHashTable *jobs;
+    if (!jobs)
+        jobs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_facts);
+
+    /* A forged job id must not reach the real job's entry. */
+    g_autofree char *key =
+        place->user_believed
+            ? g_strdup_printf("%u %s %s", place->owner.uid, record->job_id, place->claimed_user)
+            : g_strdup_printf("%u %s", place->owner.uid, place->work_folder ?: "");
+    struct job_facts *facts = g_hash_table_lookup(jobs, key);
+    if (facts)
+        return facts;
+    facts = read_facts(place, record, error);
+    if (!facts)
+        return NULL;
+    if (g_hash_table_size(jobs) >= MAX_JOBS)
+        g_hash_table_remove_all(jobs);
+    g_hash_table_insert(jobs, g_steal_pointer(&key), facts);
+    return facts;
+}
+
+bool job_facts_fill(const struct place *place, struct record *record, struct rule *rule,
+                    GError **error)
+{
+    const struct job_facts *facts = find_facts(place, record, error);
+    if (!facts)
+        return false;
+    record_set_text(&record->queue, facts->queue);
+    record_set_text(&record->job_name, facts->name);
+    record_set_text(&record->job_key, facts->key);
+    record_set_text(&record->process_tree_class, facts->process_tree_class);
+    *rule = facts->rule;
+    enum task_kind kind = task_kind_of(record->kind);
+    if (kind != TASK_OTHER) {
+        record->configured_mb = facts->tasks[kind].memory_mb;
+        record->sort_mb = facts->tasks[kind].sort_mb;
+        record->vcores = facts->tasks[kind].vcores;
+    }
+    return true;
+}
