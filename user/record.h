@@ -51,6 +51,7 @@
     NUMBER(configured_mb, MEGABYTES, "CONFIGURED")               \
     NUMBER(granted_mb, MEGABYTES, "GRANTED")                     \
     STRING(granted_source, TEXT, "GRANT FROM")                   \
+    NUMBER(vmem_checked, FLAG, "VIRTUAL LIMIT")                  \
     NUMBER(rule_mb, MEGABYTES, "RULE")                           \
     NUMBER(sort_mb, MEGABYTES, "SORT BUFFER")                    \
     NUMBER(vcores, COUNT, "VCORES")                              \

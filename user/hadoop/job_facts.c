@@ -4,7 +4,6 @@
 #include "sizing/job_key.h"
 #include "sizing/task_settings.h"
 
-
 enum { MAX_JOBS = 128, MAX_TEXT_BYTES = 512 };
 
 struct job_facts {

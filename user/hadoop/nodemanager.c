@@ -189,8 +189,8 @@ static void fetch_answer(struct question *question)
         fail(&question->error, "its answer does not describe a container");
         return;
     }
-    question->answer = (struct nodemanager_answer){g_strdup(user), memory_mb, vcores, vmem_checked(),
-                                                   reason_of_status(exit_status, question)};
+    question->answer = (struct nodemanager_answer){
+        g_strdup(user), memory_mb, vcores, vmem_checked(), reason_of_status(exit_status, question)};
 }
 
 static gboolean deliver(void *pointer)
