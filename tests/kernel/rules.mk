@@ -1,0 +1,21 @@
+# `make test-kernel TESTS='pool_* oom_*'` runs some; `build/tests/kernel/suite --list` names all.
+SUITES += kernel
+KERNEL_TEST_PROGRAMS := $(addprefix build/tests/kernel/,suite workload/workload interrupter.bpf.o)
+TEST_PROGRAMS += $(KERNEL_TEST_PROGRAMS)
+objects_in = $(patsubst %.c,build/%.o,$(filter-out %.bpf.c,$(sort $(wildcard $(1)/*.c))))
+
+build/tests/kernel/suite: $(call objects_in,tests/kernel)
+	$(call step,LINK,$@)
+	$(Q)$(CC) -o $@ $^ $(LDLIBS) -lcmocka
+
+# Static, so that libraries add little to its memory and its exec is quick under emulation.
+build/tests/kernel/workload/workload: $(call objects_in,tests/kernel/workload)
+	$(call step,LINK,$@)
+	$(Q)$(CC) -static -o $@ $^
+
+# cmocka and the workload's table of words fix the parameters of their functions.
+build/tests/kernel/%.o: WARNINGS += -Wno-unused-parameter
+
+.PHONY: test-kernel
+test-kernel: build/taskmeter $(KERNEL_TEST_PROGRAMS)
+	$(Q)set -f; build/tests/kernel/suite $(TESTS)

@@ -1,0 +1,100 @@
+/* Peaks of memory that is not inherited. */
+#include "job.h"
+
+/* The root takes 60, less than its own earlier 100, while a sibling holds 120: 180 in all.
+ * It gives the 60 back and stays on its CPU while the sibling takes 30 more. Missing the peak
+ * gives 150, and missing the fall gives 210. */
+#define BELOW_THE_MARK(take, give_back)                                 \
+    "fork { cpu 1 until 1 alloc 120 step until 3 alloc 30 peak step } " \
+    "cpu 0 alloc 100 free step until 2 " take " peak " give_back " step busy 4 wait"
+
+/* The same, when the peak is a new high for the root. */
+#define AT_A_NEW_HIGH(take, give_back)                          \
+    "fork { cpu 1 alloc 120 step until 2 alloc 30 peak step } " \
+    "cpu 0 until 1 " take " peak " give_back " step busy 3 wait"
+
+/* A fall that takes no mmap lock, below the process's own mark, may miss the growth since the
+ * last tick. Those scripts stop growing a tick before the fall, so nothing may be missed. */
+SCENARIOS(
+    {"peak_of_a_brief_spike", "alloc 20 alloc 16 peak free spin 20", .rss = 36},
+    {"peak_of_a_brief_spike_of_huge_pages", "huge 200 peak free spin 20", .rss = 200},
+    {"peak_at_exit", "alloc 100 peak", .rss = 100},
+    {"peak_at_a_kill", "alloc 100 peak raise 9", .rss = 100},
+    {"peak_of_children_that_overlap",
+     "repeat 3 { fork { alloc 50 step until 4 } } until 3 peak step wait", .rss = 150},
+    {"peak_of_children_that_take_turns", "repeat 3 { fork { alloc 50 peak } wait }", .rss = 50},
+    {"peak_of_threads",
+     "repeat 4 { thread { until 9 } } thread { alloc 80 peak free step } until 1", .rss = 80},
+    {"peak_below_own_mark", BELOW_THE_MARK("alloc 60", "free"), .rss = 180},
+    {"fall_by_munmap", AT_A_NEW_HIGH("alloc 60", "free"), .rss = 180},
+    {"fall_by_brk", BELOW_THE_MARK("brk 60", "brk -60"), .rss = 180},
+    {"fall_by_mremap", BELOW_THE_MARK("alloc 60", "mremap"), .rss = 180},
+    {"fall_by_exec", BELOW_THE_MARK("alloc 60", "exec {") " }", .rss = 180},
+    {"fall_by_madvise", AT_A_NEW_HIGH("alloc 60", "madvise"), .rss = 180},
+    {"fall_by_madvise_below_own_mark", BELOW_THE_MARK("alloc 60 tick", "madvise"), .rss = 180},
+    {"fall_by_truncation", AT_A_NEW_HIGH("file 60", "truncate"), .rss = 180},
+    {"fall_by_truncation_below_own_mark", BELOW_THE_MARK("file 60 tick", "truncate"), .rss = 180},
+    {"fall_by_truncation_of_shared_memory", AT_A_NEW_HIGH("shmem 60", "truncate"), .rss = 180},
+    {"fall_by_truncation_from_another_process",
+     "shmem 100 peak fork { truncate alloc 60 peak } wait", .rss = 100},
+    {"fall_by_reclaim", AT_A_NEW_HIGH("file 60", "reclaim"), .rss = 180},
+    {"fall_by_reclaim_below_own_mark", BELOW_THE_MARK("file 60 tick", "reclaim"), .rss = 180},
+    {"fall_by_reclaim_while_asleep",
+     "fork { file 100 peak step until 2 } until 1 reclaim alloc 60 peak step wait", .rss = 100})
+
+static int cpu_count(void)
+{
+    return MIN(g_get_num_processors(), 16);
+}
+
+/* A process on each CPU has held more than its spike, in turn, so no high mark shows the peak. */
+TEST(peak_of_spikes_on_several_cpus_at_once)
+{
+    int cpus = cpu_count(), spike = 160 / cpus;
+    const char *script = "";
+    for (int cpu = 0; cpu < cpus; cpu++)
+        script = text("%s fork { cpu %d until %d alloc %d free step until %d "
+                      "alloc %d step busy %d %s free }",
+                      script, cpu, cpu, spike * 5 / 4, cpus, spike, 2 * cpus + (cpu > 0),
+                      cpu ? "" : "peak step");
+    expect_scenario(&(struct scenario){.script = text("%s wait", script), .rss = spike * cpus});
+}
+
+/* From Linux 6.2 up to 31 pages can hide in each CPU's part of each counter, either way. */
+TEST(peak_of_pages_scattered_over_cpus)
+{
+    const int processes = 24, pages = 28;
+    const char *scatter = "";
+    for (int cpu = 0; cpu < cpu_count(); cpu++)
+        scatter = text("%s cpu %d pages %d", scatter, cpu, pages);
+    expect_scenario(&(struct scenario){
+        .script = text("repeat %d { fork { %s step until %d } } until %d peak step wait", processes,
+                       scatter, processes + 1, processes),
+        .rss = (int64_t)processes * pages * cpu_count() * getpagesize() / unit_bytes(),
+    });
+}
+
+TEST(peak_is_split_by_kind)
+{
+    json_t *record =
+        expect_scenario(&(struct scenario){.script = "alloc 60 file 40 shmem 20 peak", .rss = 120});
+    const char *fields[] = {"peak_anon_bytes", "peak_file_bytes", "peak_shmem_bytes"};
+    for (int kind = 0; kind < 3; kind++) {
+        int64_t bytes = (60 - 20 * kind) * unit_bytes();
+        assert_in_range(record_number(record, fields[kind]), bytes - 4 * MIB, bytes + 4 * MIB);
+    }
+}
+
+TEST(page_cache_is_not_memory)
+{
+    char *file = at_end(scratch_path("large"), (GDestroyNotify)(void *)unlink);
+    json_t *record = expect_scenario(&(struct scenario){
+        .script =
+            text("fork { program { dd if=/dev/zero of=%s bs=64k count=%d status=none } } wait "
+                 "program { dd if=%s of=/dev/null bs=64k status=none }",
+                 file, sized(8192, 1024), file),
+    });
+    assert_int_equal(record_number(record, "exit_code"), 0);
+    assert_in_range(record_number(record, "peak_rss_bytes"), 1, 8 * MIB);
+    assert_in_range(record_number(record, "peak_memory_bytes"), 1, 8 * MIB);
+}
