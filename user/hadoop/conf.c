@@ -98,6 +98,11 @@ static const char *raw_value(const struct conf *conf, const char *key)
     return property && property->has_value ? property->value : NULL;
 }
 
+bool conf_has(const struct conf *conf, const char *key)
+{
+    return raw_value(conf, key) != NULL;
+}
+
 /* `reference` is NAME, NAME-DEFAULT (if unset) or NAME:-DEFAULT (if unset or empty). */
 static const char *environment_value(const struct conf *conf, const char *reference)
 {

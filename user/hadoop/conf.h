@@ -24,6 +24,7 @@ bool conf_load_untrusted(struct conf *conf, int fd, const char *name, GError **e
 
 /* False, and no change, if the key is final. A NULL value changes only whether it is. */
 bool conf_set(struct conf *conf, const char *key, const char *value, bool final);
+bool conf_has(const struct conf *conf, const char *key);
 bool conf_is_final(const struct conf *conf, const char *key);
 
 /* Each getter leaves *value as it is if the key is not set, so put the default there first. */

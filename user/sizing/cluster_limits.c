@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+#define ENFORCED_KEY "yarn.nodemanager.resource.memory.enforced"
+
 /* The Fair scheduler has a step of its own; the others step by the minimum. */
 static bool read_step(const struct conf *conf, struct limits *limits, GError **error)
 {
@@ -33,10 +35,10 @@ static bool read_step(const struct conf *conf, struct limits *limits, GError **e
 static bool read_enforcement(const struct conf *conf, struct limits *limits, GError **error)
 {
     bool virtual_check = true, cgroup = false, cgroup_enforced = true;
-    if (!conf_flag(conf, "yarn.nodemanager.vmem-check-enabled", &virtual_check, error) ||
+    if (!conf_flag(conf, VIRTUAL_CHECK_KEY, &virtual_check, error) ||
         !conf_real(conf, "yarn.nodemanager.vmem-pmem-ratio", &limits->virtual_ratio, error) ||
         !conf_flag(conf, "yarn.nodemanager.resource.memory.enabled", &cgroup, error) ||
-        !conf_flag(conf, "yarn.nodemanager.resource.memory.enforced", &cgroup_enforced, error))
+        !conf_flag(conf, ENFORCED_KEY, &cgroup_enforced, error))
         return false;
     if (limits->virtual_ratio < 0.99)
         return fail(error, "yarn.nodemanager.vmem-pmem-ratio is %g. Set it to 1 or more.",
@@ -46,12 +48,15 @@ static bool read_enforcement(const struct conf *conf, struct limits *limits, GEr
     limits->sums_rss = !(cgroup && cgroup_enforced);
     if (!virtual_check || !limits->sums_rss)
         limits->virtual_ratio = 0;
+    limits->virtual_assumed =
+        !conf_has(conf, VIRTUAL_CHECK_KEY) || (conf_has(conf, ENFORCED_KEY) && cgroup_enforced);
     return true;
 }
 
 bool limits_read(const struct conf *conf, struct limits *limits, GError **error)
 {
-    *limits = (struct limits){.minimum_mb = 1024, .maximum_mb = 8192, .virtual_ratio = 2.1};
+    *limits = (struct limits){
+        .minimum_mb = 1024, .maximum_mb = 8192, .virtual_ratio = DEFAULT_VIRTUAL_RATIO};
     if (!conf_integer(conf, MINIMUM_ALLOCATION_KEY, &limits->minimum_mb, error) ||
         !conf_integer(conf, MAXIMUM_ALLOCATION_KEY, &limits->maximum_mb, error))
         return false;
@@ -62,6 +67,18 @@ bool limits_read(const struct conf *conf, struct limits *limits, GError **error)
                                            " is %" PRId64 ". Set them to sizes in MB, in order.",
                     limits->minimum_mb, limits->maximum_mb);
     return read_step(conf, limits, error) && read_enforcement(conf, limits, error);
+}
+
+void limits_drop_defaults(struct limits *limits, const struct conf *conf)
+{
+    if (!conf_has(conf, MINIMUM_ALLOCATION_KEY))
+        limits->minimum_mb = 1;
+    if (!conf_has(conf, limits->step_key))
+        limits->step_mb = 1;
+    if (!conf_has(conf, MAXIMUM_ALLOCATION_KEY))
+        limits->maximum_mb = INT32_MAX;
+    if (limits->virtual_assumed)
+        limits->virtual_ratio = 0;
 }
 
 int64_t limits_grant(const struct limits *limits, int64_t request_mb)

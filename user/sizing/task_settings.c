@@ -135,7 +135,7 @@ static bool read_sort_buffer(const struct conf *conf, struct task_settings *sett
                              GError **error)
 {
     int64_t reduces = 1;
-    if (!conf_integer(conf, "mapreduce.job.reduces", &reduces, error))
+    if (!conf_integer(conf, REDUCES_KEY, &reduces, error))
         return false;
     settings->sort_mb = reduces == 0 ? 0 : 100;
     return reduces == 0 || (conf_integer(conf, SORT_MB_KEY, &settings->sort_mb, error) &&

@@ -3,6 +3,7 @@
 
 #include "hadoop/conf.h"
 
+#define REDUCES_KEY "mapreduce.job.reduces"
 #define SORT_MB_KEY "mapreduce.task.io.sort.mb"
 
 /* TASK_OTHER is anything that a MapReduce configuration does not size. */

@@ -1,0 +1,153 @@
+#include "sizing/sample.h"
+
+#include "hadoop/end_reason.h"
+#include "sizing/task_settings.h"
+
+#include <math.h>
+
+/* Shares of CPU time spent on GC: the most that a smaller heap may bring it to, and the least
+ * that marks a heap as too small. */
+#define GC_SHARE_ALLOWED 0.05
+#define GC_SHARE_STARVED 0.2
+/* Data that may be garbage needs room, but not the room that long-lived data does. */
+#define HEAP_PER_UNPROVEN 1.2
+/* After more collections than this, what they kept starts to speak for what none of them met. */
+#define FEW_COLLECTIONS 8.0
+/* More CPU than the launch scripts use. */
+#define WORKING_CHILD_NS 200000000
+
+/* 0 if unknown. No machine has the petabyte that this stops at. */
+static double megabytes(int64_t bytes)
+{
+    return CLAMP(bytes, 0, 1L << 50) / 1048576.0;
+}
+
+static enum outcome outcome_of(const struct record *record)
+{
+    const char *end = record->end_reason ?: "";
+    if (g_str_equal(end, END_HEAP_EXHAUSTED))
+        return OUTCOME_OUT_OF_HEAP;
+    if (g_str_equal(end, END_VIRTUAL_LIMIT))
+        return OUTCOME_OUT_OF_VIRTUAL;
+    if (g_str_equal(end, END_PHYSICAL_LIMIT) || g_str_equal(end, END_KERNEL_OOM) ||
+        record->oom_killed == 1)
+        return OUTCOME_OUT_OF_MEMORY;
+    bool finished = *end ? g_str_equal(end, END_FINISHED) : record->exit_code == 0;
+    return finished && record->partial != 1 ? OUTCOME_COMPLETE : OUTCOME_CUT_SHORT;
+}
+
+static double gc_share(const struct record *record)
+{
+    if (record->gc_time_ms <= 0 || record->cpu_ns <= 0)
+        return 0;
+    /* Pauses are timed by the clock, so on a busy node part of them is waiting for a CPU. */
+    double runnable_ns = (double)record->cpu_ns + MAX(0, record->runqueue_wait_ns);
+    return record->gc_time_ms * 1e6 * MAX(1, record->gc_threads) / runnable_ns;
+}
+
+static void read_heap(const struct record *record, struct sample *sample)
+{
+    double limit = megabytes(record->max_heap_bytes);
+    double live = fmax(megabytes(record->peak_live_heap_bytes), MAX(0, record->sort_mb));
+    double committed = fmax(live, megabytes(record->peak_committed_heap_bytes));
+    double resident = fmax(live, fmin(committed, megabytes(record->peak_anon_bytes) ?: committed));
+    double used = fmax(live, megabytes(record->peak_used_heap_bytes));
+
+    /* Objects made after the last collection may be live, and so may a peak that we missed. */
+    bool missed = record->live_heap_exact == 0 || !known(record->peak_used_heap_bytes);
+    double doubt = missed ? 1 : FEW_COLLECTIONS / fmax(FEW_COLLECTIONS, record->gc_count);
+    double unproven = live + ((missed ? resident : used) - live) * doubt;
+    /* Collections come as often as the free heap fills. */
+    double share = gc_share(record);
+    double free = (resident - live) * fmin(1, share / GC_SHARE_ALLOWED);
+    double need =
+        fmax(HEAP_PER_LIVE * live + HEAP_SPARE_MB, fmax(HEAP_PER_UNPROVEN * unproven, live + free));
+    bool limit_sufficed = sample->outcome == OUTCOME_COMPLETE && share < GC_SHARE_STARVED;
+
+    sample->heap.limit_mb = limit;
+    sample->heap.need_mb = limit_sufficed ? fmin(need, limit) : need;
+    sample->heap.most_resident_mb = fmin(resident, sample->memory_mb);
+    /* Child processes may have peaked before the heap filled. */
+    double held = record->child_cpu_ns > WORKING_CHILD_NS ? MAX(0, record->sort_mb) : used;
+    sample->heap.least_resident_mb = fmin(held, sample->heap.most_resident_mb);
+}
+
+GArray *samples_new(void)
+{
+    return g_array_new(FALSE, FALSE, sizeof(struct sample));
+}
+
+void samples_add(GArray *samples, const struct record *record)
+{
+    if (record->peak_rss_bytes <= 0 && record->peak_memory_bytes <= 0)
+        return;
+    struct sample sample = {
+        .kind = g_intern_string(record->kind),
+        .job_id = g_intern_string(record->job_id ?: record->application_id),
+        .outcome = outcome_of(record),
+        .start_time = MAX(0, record->start_time),
+        .wall_ns = MAX(0, record->wall_ns),
+        .input_bytes = record->input_bytes >= 0 ? record->input_bytes : UNKNOWN,
+        .configured_mb = record->configured_mb,
+        .granted_mb = known(record->granted_mb) ? record->granted_mb : record->configured_mb,
+        .sort_mb = record->sort_mb,
+        .rss_mb = megabytes(MAX(record->peak_rss_bytes, record->peak_memory_bytes)),
+        .virtual_mb = megabytes(record->peak_vmem_bytes),
+    };
+    sample.end_time = capped_sum(sample.start_time, sample.wall_ns);
+    sample.memory_mb = megabytes(record->peak_memory_bytes) ?: sample.rss_mb;
+    if (record->max_heap_bytes > 0 && known(record->peak_committed_heap_bytes))
+        read_heap(record, &sample);
+    g_array_append_val(samples, sample);
+}
+
+struct run {
+    int64_t start_time, input_bytes;
+};
+
+static GHashTable *runs_of(const GArray *samples)
+{
+    GHashTable *runs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (size_t i = 0; i < samples->len; i++) {
+        const struct sample *sample = &g_array_index(samples, struct sample, i);
+        if (!sample->job_id)
+            continue;
+        struct run *run = g_hash_table_lookup(runs, sample->job_id);
+        if (!run) {
+            run = g_memdup2(&(struct run){sample->start_time, UNKNOWN}, sizeof *run);
+            g_hash_table_insert(runs, (void *)sample->job_id, run);
+        }
+        run->start_time = MIN(run->start_time, sample->start_time);
+        if (task_kind_of(sample->kind) == TASK_MAP && sample->outcome == OUTCOME_COMPLETE &&
+            known(sample->input_bytes))
+            run->input_bytes = capped_sum(MAX(0, run->input_bytes), sample->input_bytes);
+    }
+    return runs;
+}
+
+static int compare_by_run(const void *left, const void *right)
+{
+    const struct sample *a = left, *b = right;
+    if (a->start_time != b->start_time)
+        return a->start_time < b->start_time ? -1 : 1;
+    return g_strcmp0(a->job_id, b->job_id);
+}
+
+GArray *samples_of_kind(const GArray *samples, const char *kind)
+{
+    g_autoptr(GHashTable) runs = runs_of(samples);
+    GArray *chosen = samples_new();
+    for (size_t i = 0; i < samples->len; i++) {
+        struct sample sample = g_array_index(samples, struct sample, i);
+        if (g_strcmp0(sample.kind, kind) != 0)
+            continue;
+        const struct run *run = g_hash_table_lookup(runs, sample.job_id);
+        if (run)
+            sample.start_time = run->start_time;
+        if (run && task_kind_of(kind) == TASK_REDUCE)
+            sample.input_bytes = run->input_bytes;
+        g_array_append_val(chosen, sample);
+    }
+    g_array_sort(chosen, compare_by_run);
+    return chosen;
+}
