@@ -39,9 +39,11 @@ static void complete_settings(struct advisor *advisor, struct sample_span window
 /* What happened to the samples outweighs a doubtful configuration. */
 static void observe_virtual_limit(struct limits *limits, struct sample_span window)
 {
-    bool killed = false, spared = false;
-    for (const struct sample *sample = window.samples; sample < window.samples + window.count;
-         sample++) {
+    const struct sample *latest = window.samples + window.count - 1;
+    bool killed = false, spared = false, unchecked = true;
+    for (const struct sample *sample = window.samples; sample <= latest; sample++) {
+        if (samples_share_run(sample, latest))
+            unchecked &= sample->vmem_checked == 0;
         double steady_mb = fmin(sample->virtual_mb, sample->heap.limit_mb + JVM_LEAST_RESERVED_MB);
         killed |= sample->outcome == OUTCOME_OUT_OF_VIRTUAL;
         spared |= sample->outcome == OUTCOME_COMPLETE && sample->wall_ns > VIRTUAL_PROOF_NS &&
@@ -51,7 +53,7 @@ static void observe_virtual_limit(struct limits *limits, struct sample_span wind
     if (killed) {
         limits->virtual_ratio = limits->virtual_ratio ?: DEFAULT_VIRTUAL_RATIO;
         limits->virtual_assumed = false;
-    } else if (spared && limits->virtual_assumed) {
+    } else if ((spared || unchecked) && limits->virtual_assumed) {
         limits->virtual_ratio = 0;
     }
 }

@@ -91,6 +91,7 @@ void samples_add(GArray *samples, const struct record *record)
         .configured_mb = record->configured_mb,
         .granted_mb = known(record->granted_mb) ? record->granted_mb : record->configured_mb,
         .sort_mb = record->sort_mb,
+        .vmem_checked = record->vmem_checked,
         .rss_mb = megabytes(MAX(record->peak_rss_bytes, record->peak_memory_bytes)),
         .virtual_mb = megabytes(record->peak_vmem_bytes),
     };

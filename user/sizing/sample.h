@@ -22,6 +22,7 @@ struct sample {
     enum outcome outcome;
     int64_t start_time, end_time, wall_ns;
     int64_t input_bytes, configured_mb, granted_mb, sort_mb; /* or UNKNOWN */
+    int64_t vmem_checked;                                    /* as its NodeManager said */
     double rss_mb, memory_mb, virtual_mb, children_mb;
     struct {
         double limit_mb; /* 0 with no GC figures, and then so are the rest */
