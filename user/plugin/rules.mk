@@ -12,7 +12,7 @@ hadoop-programs: $(JAR)
 
 $(JAR_LIBRARIES):
 	$(call step,MAVEN,$@)
-	$(Q)mvn -q -B org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy \
+	$(Q)flock build/maven.lock mvn -q -B org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy \
 		-Dartifact=$(ARTIFACT) -DoutputDirectory=$(abspath $(@D)) -Dmdep.stripVersion
 
 $(JAR): $(JAR_SOURCES) $(wildcard user/plugin/META-INF/services/*) $(JAR_LIBRARIES)
