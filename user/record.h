@@ -51,6 +51,7 @@
     NUMBER(configured_mb, MEGABYTES, "CONFIGURED")               \
     NUMBER(granted_mb, MEGABYTES, "GRANTED")                     \
     STRING(granted_source, TEXT, "GRANT FROM")                   \
+    NUMBER(estimated_grant_mb, MEGABYTES, "ESTIMATED GRANT")     \
     NUMBER(vmem_checked, FLAG, "VIRTUAL LIMIT")                  \
     NUMBER(rule_mb, MEGABYTES, "RULE")                           \
     NUMBER(sort_mb, MEGABYTES, "SORT BUFFER")                    \

@@ -18,7 +18,10 @@ struct store_bounds {
     int64_t max_bytes, max_age_days;
 };
 
-/* Drops the oldest records until the store is within its bounds. */
+#define STORE_DEFAULT_MAX_BYTES (INT64_C(1) << 30)
+#define STORE_DEFAULT_MAX_AGE_DAYS 90
+
+/* Drops the oldest records until the store is within its bounds. A bound of 0 is no bound. */
 bool store_prune(struct store *store, const struct store_bounds *bounds, GError **error);
 
 /* How many records pruning has ever dropped before they were exported. Reads no file. */
@@ -30,6 +33,8 @@ struct store_filter {
     const char *id;  /* an id, an attempt_id or a container_id */
     const char *user, *queue;
     int64_t since; /* start_time */
+    /* The NULL-ended names of the only fields that the visitor needs, which is much faster. */
+    const char *const *fields;
 };
 
 /* The record lives only for the call. */
@@ -39,6 +44,9 @@ typedef void store_visitor(const struct record *record, void *context);
  * exports or folders of them; NULL means the default store. */
 bool store_read(char *const *paths, const struct store_filter *filter, store_visitor *visit,
                 void *context, GError **error);
+
+/* The same records as an array that owns them, oldest first. For one job, not for a fleet. */
+GPtrArray *store_load(char *const *paths, const struct store_filter *filter, GError **error);
 
 typedef struct store Store;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)

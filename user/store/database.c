@@ -1,0 +1,76 @@
+/* Reads one store. */
+#include "store/source.h"
+#include "store/writer.h"
+
+#include <stdlib.h>
+
+/* A store that a writer has used here has a log beside it. One without is a copy, which SQLite
+ * must be told will not change: it would otherwise make a log, or fail where it cannot. */
+static char *reading_uri(const char *path)
+{
+    g_autofree char *real = realpath(path, NULL);
+    g_autofree char *log = g_strconcat(real ? real : path, "-wal", NULL);
+    g_autofree char *escaped = g_uri_escape_string(real ? real : path, "/", FALSE);
+    return g_strconcat("file:", escaped, g_file_test(log, G_FILE_TEST_EXISTS) ? "" : "?immutable=1",
+                       NULL);
+}
+
+sqlite3 *database_open(const char *path, bool *empty, GError **error)
+{
+    g_autofree char *uri = reading_uri(path);
+    g_autoptr(sqlite3) db = sql_open(uri, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, error);
+    if (!db)
+        return NULL;
+    sqlite3_busy_timeout(db, STORE_PATIENCE_MS);
+    if (!sql_run(db, error, "PRAGMA cache_size = -512; BEGIN") || !schema_check(db, empty, error))
+        return NULL;
+    return g_steal_pointer(&db);
+}
+
+static char *conditions(const struct store_filter *filter)
+{
+    return g_strconcat(
+        "true", filter->job ? " AND (job_id = ?1 OR application_id = ?1 OR job_key = ?1)" : "",
+        filter->id ? " AND (id = ?2 OR container_id = ?2"
+                     " OR (attempt_id = ?2 AND attempt_id IS NOT id))"
+                   : "",
+        filter->user ? " AND user = ?3" : "", filter->queue ? " AND queue = ?4" : "",
+        filter->since ? " AND start_time >= ?5" : "", NULL);
+}
+
+bool database_scan(sqlite3 *db, const struct scan *scan, GError **error)
+{
+    const struct store_filter *filter = scan->filter;
+    g_autofree char *columns = schema_columns(db, FIELDS_OF(scan->fields));
+    g_autofree char *where = conditions(filter);
+    g_autoptr(sqlite3_stmt) query =
+        sql_prepare(db, error, "SELECT %s FROM records WHERE %s", columns, where);
+    if (!query)
+        return false;
+    /* Binding a parameter that the query lacks does nothing. */
+    const char *texts[] = {filter->job, filter->id, filter->user, filter->queue};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        sqlite3_bind_text(query, i + 1, texts[i], -1, SQLITE_STATIC);
+    sqlite3_bind_int64(query, G_N_ELEMENTS(texts) + 1, filter->since);
+
+    struct stored_record stored;
+    stored_record_init(&stored);
+    return sql_visit(query, FIELDS_OF(scan->fields), &stored, scan->visit, scan->context, error);
+}
+
+static void add_host(const void *row, void *hosts)
+{
+    g_ptr_array_add(hosts, g_strdup(((const struct record *)row)->host));
+}
+
+bool database_hosts(sqlite3 *db, GPtrArray *hosts, GError **error)
+{
+    /* Steps through the index from each host to the next. */
+    g_autoptr(sqlite3_stmt) query = sql_prepare(
+        db, error,
+        "WITH RECURSIVE hosts (name) AS (SELECT min(host) FROM records UNION ALL"
+        " SELECT (SELECT min(host) FROM records WHERE host > name) FROM hosts WHERE name NOT NULL)"
+        " SELECT name FROM hosts WHERE name NOT NULL");
+    struct record record;
+    return query && sql_visit(query, record_field("host"), 1, &record, add_host, hosts, error);
+}
