@@ -166,8 +166,9 @@ static bool file_attempt_event(struct filing *filing, const struct history_event
         attempt->status = "FAILED";
     else if (g_str_has_suffix(event->type, "_KILLED"))
         attempt->status = "KILLED";
-    return event->counters->len == 0 ||
-           keep_counters(filing->history, attempt, event->counters, error);
+    else
+        return true;
+    return keep_counters(filing->history, attempt, event->counters, error);
 }
 
 static bool file_event(const struct history_event *event, void *context, GError **error)
