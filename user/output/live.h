@@ -1,0 +1,27 @@
+/* The rows that the agent serves about running tasks, and that `top` shows. */
+#pragma once
+
+#include "field.h"
+
+#include <glib.h>
+
+struct live_task {
+    char *id, *kind, *user, *queue, *job_id, *job_name;
+    int64_t root_pid, root_start_ns, uid, wall_ns, cpu_ns;
+    double cpu_percent; /* of one core; the agent gives the mean over the task's life */
+    int64_t memory_bytes, rss_bytes, peak_memory_bytes, granted_mb;
+    double grant_percent; /* RSS against the grant, as the NodeManager judges it */
+    int64_t gc_time_ms;
+};
+
+struct live_process {
+    int64_t pid, parent_pid, cpu_ns, memory_bytes, rss_bytes, vmem_bytes;
+    char *comm;
+};
+
+struct live_layout {
+    const struct field *fields;
+    size_t field_count, row_bytes;
+};
+
+extern const struct live_layout live_tasks, live_processes;
