@@ -1,1 +1,220 @@
-char LICENSE[] __attribute__((section("license"), used)) = "GPL";
+/* The programs. Hooks run on the kernel's events, and the rest when the loader asks. */
+#include "bpf/adopt.h"
+
+#include <bpf/bpf_tracing.h>
+
+/* BPF_PROG gives each hook a context parameter that it need not use. */
+#pragma clang diagnostic ignored "-Wunused-parameter"
+
+char LICENSE[] SEC("license") = "GPL";
+
+/* A live thread's CPU is counted each time that it passes a multiple of about a millisecond. */
+enum { CPU_STEP_SHIFT = 20 };
+
+static __always_inline struct glance glance_at(struct task_struct *task)
+{
+    return (struct glance){faults_of(task), task->se.sum_exec_runtime >> CPU_STEP_SHIFT};
+}
+
+/* Most switches end here, having touched only this CPU's glance and the two tasks. */
+static __always_inline bool has_news(struct task_struct *task, struct task_struct *next)
+{
+    struct glance *last = bpf_map_lookup_elem(&glances, &(__u32){0});
+    if (!last)
+        return true;
+    struct glance now = glance_at(task);
+    bool news = now.faults != last->faults || now.cpu_steps != last->cpu_steps;
+    *last = glance_at(next);
+    return news;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempted, struct task_struct *task, struct task_struct *next)
+{
+    bool dead = task->__state == TASK_DEAD;
+    if (!has_news(task, next) && !dead)
+        return 0;
+    struct thread *thread = thread_of(task);
+    if (!thread || !is_counted(thread))
+        return 0;
+    count_cpu(thread, task);
+    if (dead)
+        finish_thread(thread, task);
+    else
+        watch_memory(thread, task, false);
+    return 0;
+}
+
+/* The scheduler's tick is one of these timers. It keeps a thread that never leaves its CPU
+ * current, and bounds what a fall that takes no lock can hide. */
+SEC("tp_btf/hrtimer_expire_entry")
+int BPF_PROG(on_timer)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (!task->mm || !has_news(task, task))
+        return 0;
+    struct thread *thread = thread_of(task);
+    if (!thread || !is_counted(thread))
+        return 0;
+    count_cpu(thread, task);
+    watch_memory(thread, task, false);
+    return 0;
+}
+
+/* A peak comes just before a fall, and nearly every fall starts by taking the mmap lock. Where
+ * the counters are atomics, each fault takes that lock too and `rss_stat` is the rare event: there
+ * the loader attaches this program to that tracepoint. */
+SEC("tp_btf/mmap_lock_start_locking")
+int BPF_PROG(on_mm_change, struct mm_struct *mm)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = thread_of(task);
+    if (!thread || thread->standing != MEMBER)
+        return 0;
+    /* A space must leave the roster before its mm is freed, or its next owner would be read. */
+    if (task->flags & PF_EXITING) {
+        if ((__u64)mm == ONCE(thread->mm))
+            leave_space(thread, faults_of(task), ONCE(thread->mm));
+    } else if ((__u64)task->mm != ONCE(thread->mm)) {
+        follow_exec(thread, task, mm);
+    } else {
+        watch_memory(thread, task, true);
+    }
+    return 0;
+}
+
+/* Unlike sched_process_fork, this also fires for the threads that io_uring starts. */
+SEC("tp_btf/task_newtask")
+int BPF_PROG(on_fork, struct task_struct *child_task)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *parent = thread_of(task);
+    if (!parent || (parent->standing != MEMBER && parent->standing != REFUSED))
+        return 0;
+    struct thread *child = thread_create(child_task);
+    struct tree *tree = parent->standing == MEMBER ? entry_of(&trees, parent->tree) : NULL;
+    if (child && tree) {
+        __sync_fetch_and_add(&tree->unfinished, 1);
+        inherit_memory(tree, parent, task, child, child_task);
+        admit(tree, child, child_task, inherited_role(parent->role, child_task));
+    } else if (child) {
+        child->standing = REFUSED;
+    } else if (tree) {
+        count_lost_member(tree);
+    }
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct *task)
+{
+    struct thread *thread = thread_of(task);
+    if (!thread || thread->standing != MEMBER)
+        thread = open_if_launch(thread, task);
+    struct tree *tree = thread ? entry_of(&trees, thread->tree) : NULL;
+    if (!tree)
+        return 0;
+    if ((__u64)task->mm != ONCE(thread->mm))
+        follow_exec(thread, task, NULL);
+    struct space *space = space_of(tree, thread->space);
+    if (space)
+        name_space(space, task);
+    label_exec(tree, thread, task);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_exit, struct task_struct *task)
+{
+    struct thread *thread = thread_of(task);
+    if (thread && thread->standing == MEMBER)
+        exit_thread(thread, task);
+    return 0;
+}
+
+VERIFIED_ONCE int survey_if_live(__u64 id)
+{
+    struct tree *tree = entry_of(&trees, id);
+    if (tree && !tree->end_ns)
+        survey(tree, 0);
+    return 0;
+}
+
+/* Writes a row for each tree asked for. That fills the loader's read at the first task, so the
+ * walk ends there and the cost does not grow with the node's processes. */
+SEC("iter/task")
+int read_trees(struct bpf_iter__task *context)
+{
+    for (int i = 0; i < QUERY_TREES && queried_trees[i]; i++) {
+        survey_if_live(queried_trees[i]);
+        struct tree *tree = entry_of(&trees, queried_trees[i]);
+        if (tree)
+            bpf_seq_write(context->meta->seq, tree, sizeof *tree);
+        else
+            bpf_seq_write(context->meta->seq, &blank.tree, sizeof *tree);
+    }
+    return 0;
+}
+
+SEC("iter/task")
+int adopt_threads(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    if (task)
+        adopt(task);
+    return 0;
+}
+
+/* Counts every member's CPU up to now, and lists them if asked. */
+SEC("iter/task")
+int read_threads(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct thread *thread = task ? thread_of(task) : NULL;
+    if (!thread || thread->standing < MEMBER)
+        return 0;
+    if (is_counted(thread))
+        count_cpu(thread, task);
+    if (!lists_threads)
+        return 0;
+
+    struct thread_row row = {.tree = thread->tree,
+                             .cpu_ns = task->se.sum_exec_runtime,
+                             .role = thread->role,
+                             .is_leader = task->pid == task->tgid};
+    read_ids(task, &row.process);
+    read_comm(task, row.comm);
+    if (row.is_leader)
+        row.cpu_ns += task->signal->sum_sched_runtime;
+    struct mm_struct *mm = task->mm;
+    if (mm && (row.is_leader || !task->group_leader->mm)) {
+        struct pages pages = {};
+        read_pages(address_of(mm), &pages);
+        row.rss = rss_of(&pages);
+        row.vmem = mm->total_vm;
+    }
+    bpf_seq_write(context->meta->seq, &row, sizeof row);
+    return 0;
+}
+
+/* Run once by the loader, in its own context, before any hook is attached. */
+SEC("raw_tp")
+int calibrate(void *context)
+{
+    struct task_struct *loader = (struct task_struct *)bpf_get_current_task();
+    struct pid *pid = READ_KERNEL(loader->thread_pid);
+    loader_level = READ_KERNEL(pid->level);
+    struct upid *upid = upid_at(pid, loader_level);
+    loader_namespace = (__u64)READ_KERNEL(upid->ns);
+    counts_waits = HAS_WAIT_CLOCK;
+    if (HAS_ATOMIC_COUNTERS)
+        return 0;
+
+    /* No symbol gives the per-CPU offsets everywhere, but a per-CPU map of our own shows them. */
+    struct bpf_array *array = (struct bpf_array *)address_of(&glances);
+    __u64 base = (__u64)READ_KERNEL(array->pptrs[0]);
+    for (__u32 cpu = 0; cpu < cpu_count && cpu < MAX_CPUS; cpu++)
+        cpu_offsets[cpu] =
+            address_of(bpf_map_lookup_percpu_elem(&glances, &(__u32){0}, cpu)) - base;
+    return 0;
+}

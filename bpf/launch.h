@@ -1,0 +1,195 @@
+/* Looks at a new program's arguments and environment, to tell whether it starts a task. */
+#pragma once
+
+#include "bpf/tree.h"
+
+enum {
+    PIECE_BYTES = 128,
+    /* Enough for 16,384 short variables, or 2 MB of long ones. */
+    PIECES_PER_RUN = 128,
+    PIECE_RUNS = 128,
+};
+
+struct cursor {
+    __u64 at, end;
+    __u64 inside_string;
+};
+
+static __always_inline bool matches(const struct pattern *pattern, const __u64 *text, int bytes)
+{
+    for (int word = 0; word < bytes / 8; word++)
+        if ((text[word] ^ pattern->text[word]) & pattern->mask[word])
+            return false;
+    return true;
+}
+
+/* Stays and returns true at a wanted variable. Else it moves on by a string, or a piece of one. */
+VERIFIED_ONCE int step_to_variable(struct cursor *cursor)
+{
+    if (!cursor)
+        return false;
+    __u64 text[PIECE_BYTES / 8];
+    long length = bpf_probe_read_user_str(text, sizeof text, (void *)cursor->at);
+    if (length <= 0) {
+        cursor->at = cursor->end;
+        return false;
+    }
+    for (int i = 0; !cursor->inside_string && i < MAX_VARIABLES; i++) {
+        const struct pattern *pattern = &patterns.variables[i];
+        if (!pattern->length)
+            break;
+        if (matches(pattern, text, VARIABLE_PATTERN_BYTES) && (__u64)length > pattern->length + 1)
+            return true;
+    }
+    cursor->inside_string = length == sizeof text;
+    cursor->at += length - cursor->inside_string;
+    return false;
+}
+
+VERIFIED_ONCE int run_to_variable(struct cursor *cursor)
+{
+    for (int i = 0; cursor && i < PIECES_PER_RUN && cursor->at < cursor->end; i++)
+        if (step_to_variable(cursor))
+            return true;
+    return false;
+}
+
+/* The address of the first wanted variable, or 0. */
+VERIFIED_ONCE long find_variable(__u64 start, __u64 end)
+{
+    struct cursor cursor = {.at = start, .end = end};
+    for (int i = 0; i < PIECE_RUNS && cursor.at < cursor.end; i++)
+        if (run_to_variable(&cursor))
+            return cursor.at;
+    return 0;
+}
+
+/* The address after a string's NUL, or 0 if it is longer than a label's script. */
+VERIFIED_ONCE long string_end(__u64 at)
+{
+    char text[PIECE_BYTES];
+    for (__u32 i = 0; i < sizeof blank.label.script / PIECE_BYTES; i++) {
+        long length = bpf_probe_read_user_str(text, sizeof text, (void *)at);
+        if (length < PIECE_BYTES)
+            return length > 0 ? at + length : 0;
+        at += PIECE_BYTES - 1;
+    }
+    return 0;
+}
+
+/* The address of the first argument, if the program is a shell and that a wanted script; or 0. */
+VERIFIED_ONCE long find_script(__u64 start, __u64 end)
+{
+    if (!patterns.scripts[0].length)
+        return 0;
+    __u64 script = string_end(start);
+    char shell[sizeof "sh"];
+    if (!script || script >= end ||
+        bpf_probe_read_user(shell, sizeof shell, (void *)(script - sizeof shell)) ||
+        shell[0] != 's' || shell[1] != 'h')
+        return 0;
+    __u64 tail[SCRIPT_PATTERN_BYTES / 8];
+    if (bpf_probe_read_user(tail, sizeof tail, (void *)(string_end(script) - sizeof tail)))
+        return 0;
+    for (int i = 0; i < MAX_SCRIPTS && patterns.scripts[i].length; i++)
+        if (matches(&patterns.scripts[i], tail, sizeof tail))
+            return script;
+    return 0;
+}
+
+static __always_inline bool is_java(struct task_struct *task)
+{
+    char comm[COMM_BYTES];
+    read_comm(task, comm);
+    return comm[0] == 'j' && comm[1] == 'a' && comm[2] == 'v' && comm[3] == 'a' && !comm[4];
+}
+
+static __always_inline bool claim_first_jvm(struct tree *tree)
+{
+    return !tree->has_jvm && !__sync_lock_test_and_set(&tree->has_jvm, true);
+}
+
+/* The attempt id comes last, after options of any length. */
+static __always_inline void label_jvm(struct label *label, struct task_struct *task)
+{
+    __u64 end = task->mm->arg_end;
+    __u64 bytes = end - task->mm->arg_start;
+    label->arguments_cut = bytes > sizeof label->arguments;
+    barrier_var(bytes);
+    if (bytes > sizeof label->arguments)
+        bytes = sizeof label->arguments;
+    if (bpf_probe_read_user(label->arguments, bytes, (void *)(end - bytes)) == 0)
+        label->argument_bytes = bytes;
+    read_ids(task, &label->jvm);
+    __sync_lock_test_and_set(&label->has_jvm, true);
+}
+
+static __always_inline void announce_label(struct tree *tree, struct label *label)
+{
+    __sync_fetch_and_add(&label->revision, 1);
+    notify(tree, EVENT_LABEL, NULL);
+}
+
+/* Opens a tree if a process that is in none has just launched a task. Returns its thread. */
+static __always_inline struct thread *open_if_launch(struct thread *thread,
+                                                     struct task_struct *task)
+{
+    __u32 standing = thread ? thread->standing : OUTSIDE;
+    __u64 script = 0, variable = 0;
+    if (standing != OPEN_AT_EXEC) {
+        if (!matches_launches || standing != OUTSIDE)
+            return NULL;
+        struct mm_struct *mm = task->mm;
+        script = find_script(mm->arg_start, mm->arg_end);
+        variable = find_variable(mm->env_start, mm->env_end);
+        if (!(script | variable) || !loader_pid(task))
+            return NULL;
+    }
+    thread = thread_create(task);
+    if (!thread)
+        __sync_fetch_and_add(&losses.trees, 1);
+    if (!thread || !change_standing(thread, standing, JOINING))
+        return NULL;
+    struct tree *tree = open_tree(__sync_fetch_and_add(&last_tree, 1) + 1, task);
+    struct label *label = tree ? entry_of(&labels, tree->id) : NULL;
+    if (!label) {
+        thread->standing = REFUSED;
+        return NULL;
+    }
+    if (script)
+        bpf_probe_read_user_str(label->script, sizeof label->script, (void *)script);
+    if (variable)
+        bpf_probe_read_user_str(label->variable, sizeof label->variable, (void *)variable);
+    thread->space = NO_SPACE;
+    admit(tree, thread, task, ROLE_ROOT);
+    announce_label(tree, label);
+    return thread;
+}
+
+/* Notes what a member's new program tells about its tree. */
+static __always_inline void label_exec(struct tree *tree, struct thread *thread,
+                                       struct task_struct *task)
+{
+    bool java = is_java(task);
+    bool may_be_script = matches_launches && thread->role == ROLE_ROOT && !tree->has_jvm;
+    struct label *label = java || may_be_script ? entry_of(&labels, tree->id) : NULL;
+    if (!label)
+        return;
+    if (java) {
+        if (claim_first_jvm(tree)) {
+            thread->role |= ROLE_FIRST_JVM;
+            label_jvm(label, task);
+            announce_label(tree, label);
+        }
+        struct process_ids process;
+        read_ids(task, &process);
+        notify(tree, EVENT_JVM, &process);
+    } else if (!label->script[0]) {
+        /* A tree may open at `nice`, by its variable, before the shell starts. */
+        __u64 script = find_script(task->mm->arg_start, task->mm->arg_end);
+        if (script) {
+            bpf_probe_read_user_str(label->script, sizeof label->script, (void *)script);
+            announce_label(tree, label);
+        }
+    }
+}

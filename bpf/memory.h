@@ -1,0 +1,163 @@
+/* Ties threads to address spaces, and decides when a tree's memory is worth a survey. */
+#pragma once
+
+#include "bpf/survey.h"
+
+/* A change under both of these waits for the survey interval. */
+enum { SLACK_MIN_PAGES = 64, SLACK_DIVISOR = 256 };
+
+enum review_cause {
+    REVIEW_MOVED = 1,  /* the thread's own space changed by more than the slack */
+    REVIEW_LOCKED = 2, /* its mappings are about to change */
+};
+
+VERIFIED_ONCE int review(struct thread *thread, __u64 faults, int cause)
+{
+    struct tree *tree = thread ? entry_of(&trees, thread->tree) : NULL;
+    if (!tree)
+        return 0;
+    struct space *space = space_of(tree, thread->space);
+    if (space) {
+        /* The timer may interrupt a review with another: each fault goes to one of them. */
+        __s64 new_faults = raise_to((__s64 *)&thread->faults, faults);
+        if (!settle(tree, space, new_faults, thread->after_lock))
+            __sync_fetch_and_add(&thread->faults, -new_faults);
+        thread->sharing = space->shared > 0;
+        thread->after_lock = (cause & REVIEW_LOCKED) != 0;
+    }
+    __u64 interval = survey_interval(tree);
+    if (cause & REVIEW_MOVED || bpf_ktime_get_ns() >= tree->surveyed_ns + interval)
+        survey(tree, 0);
+    thread->due_ns = tree->surveyed_ns + interval;
+    thread->slack_pages = MAX((__u64)tree->now.rss / SLACK_DIVISOR, SLACK_MIN_PAGES);
+    return 0;
+}
+
+/* The frequent path: it reads only the thread and its mm, and as a rule writes nothing. */
+static __always_inline void watch_memory(struct thread *thread, struct task_struct *task,
+                                         bool locking)
+{
+    struct mm_struct *mm = task->mm;
+    __u64 faults = faults_of(task);
+    bool faulted = faults != thread->faults;
+    if ((!locking && !faulted) || !mm || (__u64)mm != thread->mm)
+        return;
+    int cause = locking ? REVIEW_LOCKED : 0;
+    __s64 pages = rough_pages(mm);
+    if ((__u64)(pages - thread->rough_pages + thread->slack_pages) > 2ULL * thread->slack_pages) {
+        thread->rough_pages = pages;
+        cause |= REVIEW_MOVED;
+    } else if (!(thread->sharing && (faulted || thread->after_lock)) &&
+               bpf_ktime_get_ns() < thread->due_ns) {
+        return;
+    }
+    review(thread, faults, cause);
+}
+
+/* `dying_mm` is the thread's mm if that is known not to be freed yet, and else 0. */
+VERIFIED_ONCE int leave_space(struct thread *thread, __u64 faults, __u64 dying_mm)
+{
+    if (!thread)
+        return 0;
+    __u32 number = __sync_lock_test_and_set(&thread->space, NO_SPACE);
+    thread->mm = 0;
+    struct tree *tree = entry_of(&trees, thread->tree);
+    struct space *space = tree ? space_of(tree, number) : NULL;
+    if (!space)
+        return 0;
+    if (dying_mm)
+        settle(tree, space, faults - thread->faults, thread->after_lock);
+    if (__sync_fetch_and_add(&space->users, -1) != 1)
+        return 0;
+
+    /* Among thousands of processes, a survey at each exit would cost their number squared. */
+    struct mm_struct *mm = (struct mm_struct *)space->mm;
+    if (tree->spaces <= SLACK_DIVISOR / 4 ||
+        (__s64)READ_KERNEL(mm->total_vm) > tree->now.rss >> 6 ||
+        bpf_ktime_get_ns() >= tree->surveyed_ns + survey_interval(tree))
+        survey(tree, dying_mm);
+    __sync_lock_test_and_set(&space->mm, 0);
+    leave_family(tree, space, number);
+    free_slot(tree, number);
+    return 0;
+}
+
+static __always_inline void name_space(struct space *space, struct task_struct *task)
+{
+    space->pid = loader_pid(task);
+    space->parent_pid = loader_pid(task->real_parent);
+    space->start_ns = task->group_leader->start_boottime;
+    read_comm(task, space->comm);
+}
+
+static __always_inline void bind_to_mm(struct thread *thread, struct task_struct *task)
+{
+    thread->mm = address_of(task->mm);
+    thread->faults = faults_of(task);
+    thread->space = NO_SPACE;
+    thread->sharing = false;
+    thread->rough_pages = 0;
+    thread->slack_pages = MAX(thread->slack_pages, SLACK_MIN_PAGES);
+}
+
+/* Lists the thread's mm as a new space. `parent` is the space that it was forked from, if any. */
+static __always_inline void open_space(struct tree *tree, struct thread *thread,
+                                       struct task_struct *task, __u32 parent)
+{
+    __u32 number = claim_slot(tree);
+    struct space *space = space_of(tree, number);
+    if (!space) {
+        count_lost_member(tree);
+        return;
+    }
+    *space = (struct space){.users = 1};
+    name_space(space, task);
+    if (parent != NO_SPACE) {
+        /* A fork copies the parent's levels into the child's marks. */
+        space->rss_mark = task->mm->hiwater_rss;
+        space->vmem_mark = task->mm->hiwater_vm;
+        share(tree, parent, number, thread->mm);
+        thread->sharing = true;
+    }
+    thread->space = number;
+    __sync_lock_test_and_set(&space->mm, thread->mm);
+}
+
+static __always_inline void use_space(struct tree *tree, struct thread *thread, __u32 number)
+{
+    struct space *space = space_of(tree, number);
+    if (!space)
+        return;
+    __sync_fetch_and_add(&space->users, 1);
+    thread->space = number;
+    thread->sharing = space->shared > 0;
+}
+
+static __always_inline void inherit_memory(struct tree *tree, struct thread *parent,
+                                           struct task_struct *parent_task, struct thread *child,
+                                           struct task_struct *child_task)
+{
+    child->slack_pages = parent->slack_pages;
+    child->due_ns = parent->due_ns;
+    bind_to_mm(child, child_task);
+    if (child->mm == parent->mm) {
+        child->rough_pages = parent->rough_pages;
+        use_space(tree, child, parent->space);
+    } else if (child->mm) {
+        review(parent, faults_of(parent_task), 0);
+        open_space(tree, child, child_task, parent->space);
+        parent->sharing = true;
+    }
+}
+
+/* Moves a thread that has run exec to its new mm. `intact` is an mm that is not yet freed. */
+static __always_inline void follow_exec(struct thread *thread, struct task_struct *task,
+                                        struct mm_struct *intact)
+{
+    __u64 old = ONCE(thread->mm);
+    leave_space(thread, faults_of(task), (__u64)intact == old ? ONCE(thread->mm) : 0);
+    struct tree *tree = entry_of(&trees, thread->tree);
+    bind_to_mm(thread, task);
+    if (tree && thread->mm)
+        open_space(tree, thread, task, NO_SPACE);
+}

@@ -1,0 +1,172 @@
+/* Reads all of a tree's address spaces at one moment, and raises its peaks. It takes no lock. */
+#pragma once
+
+#include "bpf/sharing.h"
+
+enum {
+    SURVEY_SPACE_NS = 400, /* rough costs of a survey */
+    SURVEY_CPU_NS = 30,
+    SURVEY_DUTY = 25, /* surveys by the clock take at most one part in this many of the time */
+    SURVEY_MIN_INTERVAL_NS = 100000,
+};
+
+static __always_inline __u64 survey_interval(const struct tree *tree)
+{
+    __u64 cost = (__u64)tree->spaces * (SURVEY_SPACE_NS + SURVEY_CPU_NS * cpu_count);
+    return MAX(cost * SURVEY_DUTY, SURVEY_MIN_INTERVAL_NS);
+}
+
+/* What a tree surely reached between two surveys, by the high marks that the kernel keeps. */
+struct between {
+    __s64 floor; /* the sum of each space's lower reading */
+    __s64 rise;  /* the most that one space went above its own */
+};
+
+struct sums {
+    __u64 dying_mm; /* has no user left, but is not yet emptied */
+    struct levels levels;
+    __s64 largest;
+    struct between rss, vmem;
+};
+
+static __always_inline void add_between(struct between *sum, __s64 before, __s64 now, __s64 high)
+{
+    __s64 lower = MIN(before, now);
+    sum->floor += lower;
+    sum->rise = MAX(sum->rise, high - lower);
+}
+
+/* The kernel's high mark if it shows a level that no survey saw, and else 0. */
+static __always_inline __s64 unseen_high(__s64 *accounted, __s64 high, __s64 now)
+{
+    __s64 seen = MAX(*accounted, now);
+    *accounted = MAX(seen, high);
+    return high > seen ? high : 0;
+}
+
+VERIFIED_ONCE int add_space(struct tree *tree, struct space *space, __u32 number, struct sums *sums)
+{
+    if (!tree || !space || !sums)
+        return number;
+    __u64 address = ONCE(space->mm);
+    if (!address)
+        return 0;
+    struct mm_struct *mm = (struct mm_struct *)address;
+    __s64 shared = ONCE(space->shared);
+    struct pages pages = {};
+    read_pages(address, &pages);
+    __s64 vmem = READ_KERNEL(mm->total_vm);
+    __s64 rss_high = READ_KERNEL(mm->hiwater_rss);
+    __s64 vmem_high = READ_KERNEL(mm->hiwater_vm);
+    /* Asked last: an mm that is still in use was not freed during those reads. */
+    bool in_use = READ_KERNEL(mm->mm_users.counter) > 0 || address == sums->dying_mm;
+    if (!in_use || ONCE(space->mm) != address)
+        return 0;
+
+    __s64 rss = rss_of(&pages);
+    shared = MIN(shared, rss);
+    /* The mark lacks the per-CPU parts. If they are negative it is too high by as much. */
+    __s64 spike = unseen_high(&space->rss_mark, rss_high, pages.rough) + MIN(rss - pages.rough, 0);
+    add_between(&sums->rss, space->rss, rss, spike);
+    add_between(&sums->vmem, space->vmem, vmem, unseen_high(&space->vmem_mark, vmem_high, vmem));
+    sums->levels.rss += rss;
+    sums->levels.memory += rss - shared;
+    sums->levels.vmem += vmem;
+    sums->levels.file += pages.file;
+    sums->levels.shmem += pages.shmem;
+    sums->largest = MAX(sums->largest, rss);
+
+    space->rss = rss;
+    space->vmem = vmem;
+    space->spike = MAX(spike - rss, 0);
+    space->memory = rss - shared + part_of_pool(tree, space, shared);
+    return 0;
+}
+
+DEFINE_SPACE_WALK(add_spaces, add_space, struct sums)
+
+/* Takes the place of the smallest holder, if the space is larger. */
+VERIFIED_ONCE int rank_space(struct tree *tree, struct space *space, __u32 number, int *unused)
+{
+    if (!tree || !space || !space->mm)
+        return number + !unused;
+    struct holder *smallest = &tree->holders[0];
+    for (int i = 1; i < HOLDERS; i++)
+        if (tree->holders[i].memory < smallest->memory)
+            smallest = &tree->holders[i];
+    if (space->memory + space->spike > smallest->memory) {
+        smallest->memory = space->memory + space->spike;
+        smallest->pid = space->pid;
+        __builtin_memcpy(smallest->comm, space->comm, COMM_BYTES);
+    }
+    return 0;
+}
+
+DEFINE_SPACE_WALK(rank_spaces, rank_space, int)
+
+VERIFIED_ONCE int describe_peak(struct tree *tree, __s64 file, __s64 shmem)
+{
+    if (!tree || __sync_lock_test_and_set(&tree->describing, 1))
+        return 0;
+    tree->peak_ns = bpf_ktime_get_boot_ns();
+    tree->peak.file = file;
+    tree->peak.shmem = shmem;
+    for (int i = 0; i < HOLDERS; i++)
+        tree->holders[i].memory = 0;
+    rank_spaces(tree, NULL);
+    ONCE(tree->describing) = 0;
+    return 0;
+}
+
+VERIFIED_ONCE int raise_peaks(struct tree *tree, const struct sums *sums, bool simultaneous)
+{
+    if (!tree || !sums)
+        return 0;
+    const struct levels *now = &sums->levels;
+    __s64 rss = sums->rss.floor + sums->rss.rise;
+    __s64 vmem = sums->vmem.floor + sums->vmem.rise;
+    __s64 file = now->file, shmem = now->shmem;
+    if (rss > now->rss) {
+        /* The peak has passed, and what fell since the last survey was part of it. */
+        file = MAX(file, tree->now.file);
+        shmem = MAX(shmem, tree->now.shmem);
+    }
+    if (simultaneous) {
+        rss = MAX(rss, now->rss);
+        vmem = MAX(vmem, now->vmem);
+    }
+    raise_to(&tree->peak.rss, rss);
+    raise_to(&tree->peak.vmem, vmem);
+    if (raise_to(&tree->peak.memory, rss - (now->rss - now->memory)))
+        describe_peak(tree, file, shmem);
+    return 0;
+}
+
+/* False if the readings lie too far apart in time to be added up. */
+VERIFIED_ONCE int try_survey(struct tree *tree, __u64 dying_mm, bool last_try)
+{
+    if (!tree)
+        return true;
+    __u64 start = bpf_ktime_get_ns();
+    struct sums sums = {.dying_mm = dying_mm};
+    /* In this order a fork or an exit during the survey can only lower the sum. */
+    __s64 pooled = ONCE(tree->pooled_in);
+    add_spaces(tree, &sums);
+    pooled -= ONCE(tree->pooled_out);
+    __s64 memory = MAX(sums.levels.memory + MAX(pooled, 0), sums.largest);
+    sums.levels.memory = MIN(memory, sums.levels.rss);
+
+    /* Had this CPU been taken away midway, two spaces that took turns might both look full. */
+    bool simultaneous =
+        last_try || tree->spaces == 1 || bpf_ktime_get_ns() - start < survey_interval(tree);
+    raise_peaks(tree, &sums, simultaneous);
+    tree->now = sums.levels;
+    tree->surveyed_ns = start;
+    return simultaneous;
+}
+
+static __always_inline void survey(struct tree *tree, __u64 dying_mm)
+{
+    if (!try_survey(tree, dying_mm, false) && !try_survey(tree, dying_mm, false))
+        try_survey(tree, dying_mm, true);
+}
