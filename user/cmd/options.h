@@ -15,3 +15,14 @@ struct usage_text {
  * the bytes whatever the locale. */
 bool options_parse(int *argc, char ***argv, const struct usage_text *usage,
                    const GOptionEntry *entries, enum format *format, GError **error);
+
+/* Entries for the commands that load the BPF programs. */
+#define OPTION_VERBOSE(place)                                                                      \
+    {                                                                                              \
+        "verbose", 'v', 0, G_OPTION_ARG_NONE, place, "show libbpf's and the verifier's logs", NULL \
+    }
+#define OPTION_MAX_PROCESSES(place)                           \
+    {                                                         \
+        "max-processes", 0, 0, G_OPTION_ARG_INT, place,       \
+            "room for one tree's live processes (16384)", "N" \
+    }

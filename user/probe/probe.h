@@ -8,10 +8,15 @@
 
 struct probe;
 
+enum { PROBE_DEFAULT_TREES = 16384, PROBE_MAX_PROCESSES = 16384, PROBE_DEFAULT_RING = 1 << 20 };
+
 struct probe_options {
     bool find_containers;   /* open a tree for each YARN container */
     char *const *variables; /* more variable names that open a tree; NULL-ended, or NULL */
     bool verbose;           /* show libbpf's and the verifier's logs */
+    bool one_command;       /* only a command that the caller starts will be tracked */
+    const char *pin_folder; /* where the programs outlive this process; NULL for nowhere */
+    int max_trees, max_processes, ring_bytes; /* 0 for the default */
 };
 
 /* One live process of a tracked tree. */
@@ -35,5 +40,13 @@ struct probe_health {
 
 void probe_health(struct probe *probe, struct probe_health *health);
 
-/* Kernel memory that the maps hold now. */
+/* Kernel memory that the maps hold, worked out from the last reading of all trees. */
 int64_t probe_map_bytes(struct probe *probe);
+
+/* Whether this process and kernel can run the programs. Each error names the remedy. */
+bool probe_check_privileges(GError **error);
+bool probe_check_btf(GError **error);
+bool probe_check_kernel(GError **error);
+
+/* How this kernel keeps RSS, and so what is watched for a peak. */
+const char *probe_describe_counters(struct probe *probe);

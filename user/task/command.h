@@ -3,10 +3,13 @@
 
 #include "task/tracker.h"
 
+enum { COMMAND_NOT_STARTED = 125, COMMAND_NOT_EXECUTABLE = 126, COMMAND_NOT_FOUND = 127 };
+
 struct command_run {
     char **argv;
     const char *user; /* who runs it; NULL for the caller */
     bool wait_tree;
+    int max_processes; /* 0 for the default */
     /* If set, called when the command has started and every `interval_ms` after; and with
      * `zombie` when it has ended but is not yet reaped. */
     void (*on_sample)(struct task *task, bool zombie, void *context);

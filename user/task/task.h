@@ -3,6 +3,9 @@
 
 #include "record.h"
 
+/* The end_reason of a record that was made while its tree still ran. */
+#define END_NOT_SEEN "not-seen"
+
 /* One address space of a live tree, under the process that made it. */
 struct task_process {
     int64_t pid, parent_pid, start_ns; /* the start is counted from boot */
@@ -16,8 +19,14 @@ struct task {
     int64_t rss_bytes, memory_bytes, vmem_bytes; /* the levels at the last refresh */
     GArray *processes; /* of struct task_process, at the last refresh that asked for them */
 
+    int64_t running_threads; /* that have not begun to exit, at the last refresh */
+    bool cut_short;          /* it was ended while its tree still ran */
+    bool adopted;            /* it began before the programs were attached */
+
     /* The tracker's own. */
     uint64_t tree;
+    uint32_t label_revision;
+    int64_t skips_before; /* programs that the kernel skipped before this task can have begun */
     struct tracker *tracker;
     struct jvms *jvms;
     struct container *container;

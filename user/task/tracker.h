@@ -13,8 +13,15 @@ struct tracker *tracker_new(const struct probe_options *options, task_callback *
 void tracker_free(struct tracker *tracker);
 struct probe *tracker_probe(struct tracker *tracker);
 
-/* Takes up the running trees that the options name; or, if `pid` is not 0, the tree under it. */
+/* Takes up the running trees that the options name, and from then on those that start; or, if
+ * `pid` is not 0, the tree under it. */
 bool tracker_adopt(struct tracker *tracker, pid_t pid, GError **error);
+
+/* Handles what the kernel has reported so far, without waiting for the main context. */
+void tracker_catch_up(struct tracker *tracker);
+
+/* Ends each task that is still running with its figures so far, marked partial. */
+bool tracker_cut_short(struct tracker *tracker, GError **error);
 
 enum refresh {
     REFRESH_TOTALS = 0,         /* cheap; CPU may lag by about a millisecond a thread */
