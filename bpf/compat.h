@@ -5,8 +5,6 @@
 
 /* f1a7941243c1 (6.2) made the RSS counters per-CPU. Before it they were plain atomics. */
 #define HAS_ATOMIC_COUNTERS bpf_core_type_exists(struct mm_rss_stat)
-#define ATOMIC_COUNTER(mm, member) \
-    ((struct mm_struct___atomic_counters *)(mm))->rss_stat.count[member].counter
 
 struct pages {
     __s64 file, anon, shmem;
@@ -20,12 +18,24 @@ struct pages {
         value_;                                           \
     })
 
+/* By a helper, since those kernels' verifiers cannot follow a load into this array. */
+static __always_inline void read_atomic_counters(struct mm_struct *mm, struct pages *pages)
+{
+    __s64 counts[NR_MM_COUNTERS];
+    bpf_core_read(counts, sizeof counts, &((struct mm_struct___atomic_counters *)mm)->rss_stat);
+    pages->file = counts[MM_FILEPAGES];
+    pages->anon = counts[MM_ANONPAGES];
+    pages->shmem = counts[MM_SHMEMPAGES];
+}
+
 /* Three loads, off by up to a batch for each CPU. `mm` must be a pointer that BTF describes. */
 static __always_inline __s64 rough_pages(struct mm_struct *mm)
 {
-    if (HAS_ATOMIC_COUNTERS)
-        return ATOMIC_COUNTER(mm, MM_FILEPAGES) + ATOMIC_COUNTER(mm, MM_ANONPAGES) +
-               ATOMIC_COUNTER(mm, MM_SHMEMPAGES);
+    if (HAS_ATOMIC_COUNTERS) {
+        struct pages pages;
+        read_atomic_counters(mm, &pages);
+        return pages.file + pages.anon + pages.shmem;
+    }
     return mm->rss_stat[MM_FILEPAGES].count + mm->rss_stat[MM_ANONPAGES].count +
            mm->rss_stat[MM_SHMEMPAGES].count;
 }
@@ -58,9 +68,7 @@ VERIFIED_ONCE int read_pages(__u64 address, struct pages *pages)
     if (!pages)
         return 0;
     if (HAS_ATOMIC_COUNTERS) {
-        pages->file = READ_KERNEL(ATOMIC_COUNTER(mm, MM_FILEPAGES));
-        pages->anon = READ_KERNEL(ATOMIC_COUNTER(mm, MM_ANONPAGES));
-        pages->shmem = READ_KERNEL(ATOMIC_COUNTER(mm, MM_SHMEMPAGES));
+        read_atomic_counters(mm, pages);
     } else {
         pages->file = READ_KERNEL(mm->rss_stat[MM_FILEPAGES].count);
         pages->anon = READ_KERNEL(mm->rss_stat[MM_ANONPAGES].count);
