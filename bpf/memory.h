@@ -5,6 +5,12 @@
 
 /* A change under both of these waits for the survey interval. */
 enum { SLACK_MIN_PAGES = 64, SLACK_DIVISOR = 256 };
+enum { FEW_SPACES = 64 };
+
+static __always_inline __s64 slack_of(const struct tree *tree)
+{
+    return MAX((__u64)tree->now.rss / SLACK_DIVISOR, SLACK_MIN_PAGES);
+}
 
 enum review_cause {
     REVIEW_MOVED = 1,  /* the thread's own space changed by more than the slack */
@@ -29,7 +35,7 @@ VERIFIED_ONCE int review(struct thread *thread, __u64 faults, int cause)
     if (cause & REVIEW_MOVED || bpf_ktime_get_ns() >= tree->surveyed_ns + interval)
         survey(tree, 0);
     thread->due_ns = tree->surveyed_ns + interval;
-    thread->slack_pages = MAX((__u64)tree->now.rss / SLACK_DIVISOR, SLACK_MIN_PAGES);
+    thread->slack_pages = slack_of(tree);
     return 0;
 }
 
@@ -54,6 +60,26 @@ static __always_inline void watch_memory(struct thread *thread, struct task_stru
     review(thread, faults, cause);
 }
 
+VERIFIED_ONCE int grew_beyond_slack(struct tree *tree, struct space *space, __u64 mm)
+{
+    struct pages pages = {};
+    read_pages(mm, &pages);
+    return tree && space && rss_of(&pages) - space->rss > slack_of(tree);
+}
+
+/* Takes a last reading. Among thousands of small processes a survey at each exit would cost their
+ * number squared, so there it is left to the clock. */
+static __always_inline void retire_space(struct tree *tree, struct space *space, __u64 dying_mm)
+{
+    __u64 mm = ONCE(space->mm);
+    if (!mm)
+        return;
+    if (tree->spaces <= FEW_SPACES || grew_beyond_slack(tree, space, mm) ||
+        bpf_ktime_get_ns() >= tree->surveyed_ns + survey_interval(tree))
+        survey(tree, dying_mm);
+    __sync_lock_test_and_set(&space->mm, 0);
+}
+
 /* `dying_mm` is the thread's mm if that is known not to be freed yet, and else 0. */
 VERIFIED_ONCE int leave_space(struct thread *thread, __u64 faults, __u64 dying_mm)
 {
@@ -67,18 +93,15 @@ VERIFIED_ONCE int leave_space(struct thread *thread, __u64 faults, __u64 dying_m
         return 0;
     if (dying_mm)
         settle(tree, space, faults - thread->faults, thread->after_lock);
-    if (__sync_fetch_and_add(&space->users, -1) != 1)
-        return 0;
-
-    /* Among thousands of processes, a survey at each exit would cost their number squared. */
-    struct mm_struct *mm = (struct mm_struct *)space->mm;
-    if (tree->spaces <= SLACK_DIVISOR / 4 ||
-        (__s64)READ_KERNEL(mm->total_vm) > tree->now.rss >> 6 ||
-        bpf_ktime_get_ns() >= tree->surveyed_ns + survey_interval(tree))
-        survey(tree, dying_mm);
-    __sync_lock_test_and_set(&space->mm, 0);
-    leave_family(tree, space, number);
-    free_slot(tree, number);
+    /* A space must leave the surveys before its mm is freed, or the next owner would be read. */
+    struct mm_struct *mm = (struct mm_struct *)dying_mm;
+    if (dying_mm && READ_KERNEL(mm->mm_users.counter) == 0)
+        retire_space(tree, space, dying_mm);
+    if (__sync_fetch_and_add(&space->users, -1) == 1) {
+        retire_space(tree, space, dying_mm);
+        leave_family(tree, space, number);
+        free_slot(tree, number);
+    }
     return 0;
 }
 

@@ -71,14 +71,16 @@ int BPF_PROG(on_mm_change, struct mm_struct *mm)
     struct thread *thread = thread_of(task);
     if (!thread || thread->standing != MEMBER)
         return 0;
-    /* A space must leave the roster before its mm is freed, or its next owner would be read. */
-    if (task->flags & PF_EXITING) {
-        if ((__u64)mm == ONCE(thread->mm))
-            leave_space(thread, faults_of(task), ONCE(thread->mm));
-    } else if ((__u64)task->mm != ONCE(thread->mm)) {
-        follow_exec(thread, task, mm);
-    } else {
+    bool exiting = task->flags & PF_EXITING;
+    /* Atomic counters get what an exiting thread had cached one by one, so wait for them all. */
+    if ((__u64)task->mm == ONCE(thread->mm) && (!exiting || HAS_ATOMIC_COUNTERS)) {
+        if (exiting)
+            thread->slack_pages = 0;
         watch_memory(thread, task, true);
+    } else if (!exiting) {
+        follow_exec(thread, task, mm);
+    } else if ((__u64)mm == ONCE(thread->mm)) {
+        leave_space(thread, faults_of(task), ONCE(thread->mm));
     }
     return 0;
 }
