@@ -17,20 +17,26 @@ enum review_cause {
     REVIEW_LOCKED = 2, /* its mappings are about to change */
 };
 
+static __always_inline void report_faults(struct tree *tree, struct thread *thread, __u64 faults)
+{
+    struct space *space = space_of(tree, thread->space);
+    if (!space)
+        return;
+    /* The timer may interrupt one report with another: each fault goes to one of them. */
+    __s64 new_faults = raise_to((__s64 *)&thread->faults, faults);
+    if (!settle(tree, space, new_faults, thread->after_lock))
+        __sync_fetch_and_add(&thread->faults, -new_faults);
+    thread->sharing = space->shared > 0;
+    thread->after_lock = false;
+}
+
 VERIFIED_ONCE int review(struct thread *thread, __u64 faults, int cause)
 {
     struct tree *tree = thread ? entry_of(&trees, thread->tree) : NULL;
     if (!tree)
         return 0;
-    struct space *space = space_of(tree, thread->space);
-    if (space) {
-        /* The timer may interrupt a review with another: each fault goes to one of them. */
-        __s64 new_faults = raise_to((__s64 *)&thread->faults, faults);
-        if (!settle(tree, space, new_faults, thread->after_lock))
-            __sync_fetch_and_add(&thread->faults, -new_faults);
-        thread->sharing = space->shared > 0;
-        thread->after_lock = (cause & REVIEW_LOCKED) != 0;
-    }
+    report_faults(tree, thread, faults);
+    thread->after_lock = (cause & REVIEW_LOCKED) != 0;
     __u64 interval = survey_interval(tree);
     if (cause & REVIEW_MOVED || bpf_ktime_get_ns() >= tree->surveyed_ns + interval)
         survey(tree, 0);
@@ -67,38 +73,36 @@ VERIFIED_ONCE int grew_beyond_slack(struct tree *tree, struct space *space, __u6
     return tree && space && rss_of(&pages) - space->rss > slack_of(tree);
 }
 
-/* Takes a last reading. Among thousands of small processes a survey at each exit would cost their
- * number squared, so there it is left to the clock. */
-static __always_inline void retire_space(struct tree *tree, struct space *space, __u64 dying_mm)
+/* For a thread that gives up its mm. `intact` says that it is surely not freed yet. */
+VERIFIED_ONCE int take_last_reading(struct thread *thread, __u64 faults, bool intact)
 {
-    __u64 mm = ONCE(space->mm);
-    if (!mm)
-        return;
-    if (tree->spaces <= FEW_SPACES || grew_beyond_slack(tree, space, mm) ||
+    struct tree *tree = thread ? entry_of(&trees, thread->tree) : NULL;
+    struct space *space = tree ? space_of(tree, thread->space) : NULL;
+    if (!space || !space->mm)
+        return 0;
+    report_faults(tree, thread, faults);
+    struct mm_struct *mm = (struct mm_struct *)thread->mm;
+    if (READ_KERNEL(mm->mm_users.counter) > 0 && space->users > 1)
+        return 0;
+    /* Among thousands of small processes a survey at each exit would cost their number squared. */
+    if (tree->spaces <= FEW_SPACES || grew_beyond_slack(tree, space, thread->mm) ||
         bpf_ktime_get_ns() >= tree->surveyed_ns + survey_interval(tree))
-        survey(tree, dying_mm);
+        survey(tree, intact ? thread->mm : 0);
+    /* It must leave the surveys before it is freed, or the next owner would be read. */
     __sync_lock_test_and_set(&space->mm, 0);
+    return 0;
 }
 
-/* `dying_mm` is the thread's mm if that is known not to be freed yet, and else 0. */
-VERIFIED_ONCE int leave_space(struct thread *thread, __u64 faults, __u64 dying_mm)
+VERIFIED_ONCE int leave_space(struct thread *thread)
 {
     if (!thread)
         return 0;
     __u32 number = __sync_lock_test_and_set(&thread->space, NO_SPACE);
     thread->mm = 0;
-    struct tree *tree = entry_of(&trees, thread->tree);
+    struct tree *tree = number != NO_SPACE ? entry_of(&trees, thread->tree) : NULL;
     struct space *space = tree ? space_of(tree, number) : NULL;
-    if (!space)
-        return 0;
-    if (dying_mm)
-        settle(tree, space, faults - thread->faults, thread->after_lock);
-    /* A space must leave the surveys before its mm is freed, or the next owner would be read. */
-    struct mm_struct *mm = (struct mm_struct *)dying_mm;
-    if (dying_mm && READ_KERNEL(mm->mm_users.counter) == 0)
-        retire_space(tree, space, dying_mm);
-    if (__sync_fetch_and_add(&space->users, -1) == 1) {
-        retire_space(tree, space, dying_mm);
+    if (space && __sync_fetch_and_add(&space->users, -1) == 1) {
+        __sync_lock_test_and_set(&space->mm, 0);
         leave_family(tree, space, number);
         free_slot(tree, number);
     }
@@ -167,18 +171,15 @@ static __always_inline void inherit_memory(struct tree *tree, struct thread *par
         child->rough_pages = parent->rough_pages;
         use_space(tree, child, parent->space);
     } else if (child->mm) {
-        review(parent, faults_of(parent_task), 0);
+        report_faults(tree, parent, faults_of(parent_task));
         open_space(tree, child, child_task, parent->space);
         parent->sharing = true;
     }
 }
 
-/* Moves a thread that has run exec to its new mm. `intact` is an mm that is not yet freed. */
-static __always_inline void follow_exec(struct thread *thread, struct task_struct *task,
-                                        struct mm_struct *intact)
+static __always_inline void follow_exec(struct thread *thread, struct task_struct *task)
 {
-    __u64 old = ONCE(thread->mm);
-    leave_space(thread, faults_of(task), (__u64)intact == old ? ONCE(thread->mm) : 0);
+    leave_space(thread);
     struct tree *tree = entry_of(&trees, thread->tree);
     bind_to_mm(thread, task);
     if (tree && thread->mm)

@@ -69,7 +69,7 @@ int BPF_PROG(on_mm_change, struct mm_struct *mm)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct thread *thread = thread_of(task);
-    if (!thread || thread->standing != MEMBER)
+    if (!thread || !is_counted(thread))
         return 0;
     bool exiting = task->flags & PF_EXITING;
     /* Atomic counters get what an exiting thread had cached one by one, so wait for them all. */
@@ -77,11 +77,16 @@ int BPF_PROG(on_mm_change, struct mm_struct *mm)
         if (exiting)
             thread->slack_pages = 0;
         watch_memory(thread, task, true);
-    } else if (!exiting) {
-        follow_exec(thread, task, mm);
-    } else if ((__u64)mm == ONCE(thread->mm)) {
-        leave_space(thread, faults_of(task), ONCE(thread->mm));
+        return 0;
     }
+    bool is_own = (__u64)mm == ONCE(thread->mm);
+    if (exiting && !is_own)
+        return 0;
+    take_last_reading(thread, faults_of(task), is_own);
+    if (exiting)
+        leave_space(thread);
+    else
+        follow_exec(thread, task);
     return 0;
 }
 
@@ -117,7 +122,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
     if (!tree)
         return 0;
     if ((__u64)task->mm != ONCE(thread->mm))
-        follow_exec(thread, task, NULL);
+        follow_exec(thread, task);
     struct space *space = space_of(tree, thread->space);
     if (space)
         name_space(space, task);
@@ -131,6 +136,9 @@ int BPF_PROG(on_exit, struct task_struct *task)
     struct thread *thread = thread_of(task);
     if (thread && thread->standing == MEMBER)
         exit_thread(thread, task);
+    /* Since Linux 6.16 the thread still has its mm here, and will take its lock to give it up. */
+    if (thread && is_counted(thread) && !task->mm)
+        leave_space(thread);
     return 0;
 }
 

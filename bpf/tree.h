@@ -108,9 +108,6 @@ static __always_inline void exit_thread(struct thread *thread, struct task_struc
     struct tree *tree = entry_of(&trees, thread->tree);
     if (!tree || !change_standing(thread, MEMBER, EXITED))
         return;
-    /* Since Linux 6.16 the exit tracepoint comes first, and the thread still has its mm. */
-    if (thread->mm)
-        leave_space(thread, faults_of(task), task->mm ? thread->mm : 0);
     struct signal_struct *signal = task->signal;
     if (thread->role & ROLE_ROOT && signal->live.counter == 0) {
         tree->root_status = signal->flags & SIGNAL_GROUP_EXIT ? signal->group_exit_code
@@ -128,6 +125,7 @@ static __always_inline void finish_thread(struct thread *thread, struct task_str
     struct tree *tree = entry_of(&trees, thread->tree);
     if (!tree || !change_standing(thread, EXITED, FINISHED))
         return;
+    leave_space(thread);
     __u64 now = bpf_ktime_get_boot_ns();
     if (thread->role & ROLE_JVM_CHILD && now - task->group_leader->start_boottime < BRIEF_LIFE_NS) {
         struct usage *usage = entry_of(&usages, thread->tree);
