@@ -161,7 +161,7 @@ static void read_job(struct container *container)
 {
     struct record *record = container->record;
     g_clear_handle_id(&container->retry_timer, g_source_remove);
-    if (!record->job_id || container->has_job || container->job_reads >= MAX_JOB_READS)
+    if (!job_facts_exist(record) || container->has_job || container->job_reads >= MAX_JOB_READS)
         return;
     g_autoptr(GError) error = NULL;
     container->has_job = job_facts_fill(&container->place, record, &container->rule, &error);

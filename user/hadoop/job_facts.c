@@ -4,7 +4,9 @@
 #include "sizing/job_key.h"
 #include "sizing/task_settings.h"
 
-enum { MAX_JOBS = 128, MAX_TEXT_BYTES = 512 };
+#include <string.h>
+
+enum { MAX_JOBS = 128, MAX_TEXT_BYTES = 512, MAX_PROPERTIES_BYTES = 1 << 20 };
 
 struct job_facts {
     char *queue, *name, *key, *process_tree_class;
@@ -52,16 +54,54 @@ static struct job_facts *facts_of(const struct conf *conf)
     return facts;
 }
 
-static struct job_facts *read_facts(const struct place *place, const struct record *record,
-                                    GError **error)
+static struct job_facts *read_mapreduce(const struct place *place, const struct record *record,
+                                        GError **error)
 {
-    g_auto(Descriptor) fd = place_open_localized(place, "job.xml", record);
+    g_auto(Descriptor) fd = place_open_localized(place, "job.xml", NULL, record);
     if (fd < 0) {
         fail(error, "job.xml is gone, or is not a plain file of the task's");
         return NULL;
     }
     g_autoptr(Conf) conf = conf_new();
     return conf_load_untrusted(conf, fd, "job.xml", error) ? facts_of(conf) : NULL;
+}
+
+/* As java.util.Properties writes them: KEY=VALUE on one line, with backslash escapes. */
+static char *property_of(const char *properties, const char *key)
+{
+    g_autofree char *introduction = g_strconcat("\n", key, "=", NULL);
+    const char *start = strstr(properties, introduction);
+    if (!start)
+        return NULL;
+    start += strlen(introduction);
+    /* The blank keeps a backslash from ending the text, which GLib would warn of. */
+    g_autofree char *escaped = g_strdup_printf("%.*s ", (int)strcspn(start, "\n"), start);
+    return shortened(g_strchomp(g_strcompress(escaped)));
+}
+
+static struct job_facts *read_spark(const struct place *place, const struct record *record,
+                                    GError **error)
+{
+    g_auto(Descriptor) fd =
+        place_open_localized(place, "__spark_conf__", "__spark_conf__.properties", record);
+    g_autofree char *properties = g_malloc(MAX_PROPERTIES_BYTES + 1);
+    ssize_t size = read(fd, properties, MAX_PROPERTIES_BYTES);
+    if (size <= 0 || size == MAX_PROPERTIES_BYTES) {
+        fail(error, "__spark_conf__.properties is gone, or is not a plain file under 1 MiB");
+        return NULL;
+    }
+    properties[size] = '\0';
+    struct job_facts *facts = g_new0(struct job_facts, 1);
+    facts->queue = property_of(properties, "spark.yarn.queue") ?: g_strdup("default");
+    facts->name = property_of(properties, "spark.app.name");
+    facts->key =
+        property_of(properties, "spark.taskmeter.job-key") ?: job_key_from_name(facts->name);
+    return facts;
+}
+
+bool job_facts_exist(const struct record *record)
+{
+    return record->job_id || (record->kind && g_str_has_prefix(record->kind, "spark-"));
 }
 
 static const struct job_facts *find_facts(const struct place *place, const struct record *record,
@@ -72,14 +112,13 @@ static const struct job_facts *find_facts(const struct place *place, const struc
         jobs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_facts);
 
     /* A forged job id must not reach the real job's entry. */
-    g_autofree char *key =
-        place->user_believed
-            ? g_strdup_printf("%u %s %s", place->owner.uid, record->job_id, place->claimed_user)
-            : g_strdup_printf("%u %s", place->owner.uid, place->work_folder ?: "");
+    const char *whose = place->user_believed ? place->claimed_user : place->work_folder;
+    g_autofree char *key = g_strdup_printf("%u %s %s", place->owner.uid,
+                                           record->job_id ?: record->application_id, whose ?: "");
     struct job_facts *facts = g_hash_table_lookup(jobs, key);
     if (facts)
         return facts;
-    facts = read_facts(place, record, error);
+    facts = (record->job_id ? read_mapreduce : read_spark)(place, record, error);
     if (!facts)
         return NULL;
     if (g_hash_table_size(jobs) >= MAX_JOBS)

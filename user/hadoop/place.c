@@ -35,13 +35,11 @@ static char *resolve_disk(const char *path, const char *own_part)
     return path[0] == '/' && realpath(disk, real) ? g_build_filename(real, own_part, NULL) : NULL;
 }
 
-/* Matches DISK/usercache/USER/appcache/APPLICATION/TAIL, where `tail` is a regular expression.
+/* Matches DISK/usercache/USER/TAIL, where `tail` is a regular expression.
  * Returns the path with its disk resolved, or NULL. */
-static char *match_usercache(const char *path, const struct record *record, const char *tail,
-                             char **user)
+static char *match_usercache(const char *path, const char *tail, char **user)
 {
-    g_autofree char *pattern = g_strdup_printf("/usercache/([^/.][^/]{0,254})/appcache/%s/%s\\z",
-                                               record->application_id, tail);
+    g_autofree char *pattern = g_strdup_printf("/usercache/([^/.][^/]{0,254})/%s\\z", tail);
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     int start;
@@ -111,8 +109,9 @@ static void locate_work(struct place *place, const struct launch *launch,
     g_autofree char *folder = work_folder_of(launch);
     if (!folder || !g_str_has_suffix(folder, record->container_id))
         return;
-    place->work_folder =
-        match_usercache(folder, record, record->container_id, &place->claimed_user);
+    g_autofree char *tail =
+        g_strdup_printf("appcache/%s/%s", record->application_id, record->container_id);
+    place->work_folder = match_usercache(folder, tail, &place->claimed_user);
     if (place->work_folder)
         place->user_believed = nodemanager_made(place);
     else
@@ -179,18 +178,23 @@ int place_open_log(const struct place *place, const char *name)
     return open_in(place, place->log_folder, name);
 }
 
-int place_open_localized(const struct place *place, const char *name, const struct record *record)
+int place_open_localized(const struct place *place, const char *name, const char *member,
+                         const struct record *record)
 {
     if (!place->work_folder)
         return -1;
     char link[PATH_MAX] = "";
+    g_autofree char *path = NULL;
     g_auto(Descriptor) folder = open_as_owner(place, place->work_folder, S_IFDIR);
-    if (folder < 0 || readlinkat(folder, name, link, sizeof link - 1) < 0)
-        return open_in(place, place->work_folder, name);
-
-    g_autofree char *user = NULL;
-    g_autofree char *target = match_usercache(link, record, "filecache/[0-9]+/[^/]+", &user);
-    if (!target || g_strcmp0(user, place->claimed_user) != 0)
-        return -1;
-    return open_as_owner(place, target, S_IFREG);
+    if (folder < 0 || readlinkat(folder, name, link, sizeof link - 1) < 0) {
+        path = g_build_filename(place->work_folder, name, NULL);
+    } else {
+        g_autofree char *user = NULL;
+        g_autofree char *cache =
+            g_strdup_printf("(appcache/%s/)?filecache/[0-9]+/[^/.][^/]*", record->application_id);
+        path = match_usercache(link, cache, &user);
+        if (g_strcmp0(user, place->claimed_user) != 0)
+            return -1;
+    }
+    return open_in(place, path, member);
 }

@@ -28,5 +28,7 @@ void place_clear(struct place *place);
 int place_open_log_folder(const struct place *place);
 int place_open_log(const struct place *place, const char *name);
 
-/* Follows one link, if it leads into the same application's file cache. */
-int place_open_localized(const struct place *place, const char *name, const struct record *record);
+/* Opens `name` in the work folder or, if `member` is not NULL, that file within it. Follows a link
+ * at `name` if it leads into the file cache of the same application or user. */
+int place_open_localized(const struct place *place, const char *name, const char *member,
+                         const struct record *record);
