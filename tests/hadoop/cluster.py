@@ -23,10 +23,12 @@ The ResourceManager and NodeManager listen on loopback. Hadoop has no such setti
 port or for an application master's ports.
 """
 
+import contextlib
 import itertools
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import threading
@@ -176,6 +178,19 @@ class Job:
 
         return {r["id"]: r for r in wait_for(stored, f"records of {self.id}")[0]}
 
+    def record_faults(self, agent):
+        """A line for each attempt that lacks exactly one record with its container and split."""
+        self.records(agent)
+        stored = agent.records("--job", self.id)
+        faults = []
+        for attempt in self.attempts:
+            wanted = [(attempt.container_id, attempt.kind, attempt.input_bytes)]
+            own = (r for r in stored if r["attempt_id"] == attempt.attempt_id)
+            found = [(r["container_id"], r["kind"], r["input_bytes"]) for r in own]
+            if found != wanted:
+                faults.append(f"{attempt.attempt_id}: Hadoop has {wanted}, the store {found}")
+        return faults
+
 
 class Cluster:
     """`settings` go into the *-site.xml files in `conf_dir`. `extra_classpath` reaches the daemons,
@@ -188,6 +203,7 @@ class Cluster:
     ):
         self.folder = Path(tempfile.mkdtemp(prefix="taskmeter-yarn-"))
         self.conf_dir = self.folder / "conf"
+        self.conf_dir.mkdir()
         self.log = self.folder / "yarn.log"
         self.log_dir = self.folder / "logs"
         self.local_dir = self.folder / "local"
@@ -222,7 +238,6 @@ class Cluster:
             write_configuration(self.conf_dir / name, own)
 
     def start(self):
-        self.conf_dir.mkdir()
         (self.conf_dir / "log4j.properties").write_text(LOG_SETTINGS)
         self.write_site_files()
         with self.log.open("w") as log:
@@ -249,7 +264,23 @@ class Cluster:
             self.process.stdin.close()
             self.process.wait(120)
             self.process.stdout.close()
+        wait_for(lambda: not self.kill_stragglers(), "end of the containers")
         shutil.rmtree(self.folder, ignore_errors=True)
+
+    def container_pids(self):
+        """Every process that works in one of this cluster's containers."""
+        pids = []
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if (process / "cwd").readlink().is_relative_to(self.local_dir):
+                    pids.append(int(process.name))
+        return pids
+
+    def kill_stragglers(self):
+        for pid in (pids := self.container_pids()):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        return pids
 
     def ask(self, verb, subject=None, **more):
         with self.lock:

@@ -34,8 +34,7 @@ public final class EmbeddedYarn {
         new String[] {
           YarnConfiguration.RM_ADDRESS,
           YarnConfiguration.RM_SCHEDULER_ADDRESS,
-          YarnConfiguration.RM_RESOURCE_TRACKER_ADDRESS,
-          YarnConfiguration.RM_WEBAPP_ADDRESS
+          YarnConfiguration.RM_RESOURCE_TRACKER_ADDRESS
         }) {
       addresses.put(key, resourceManager.getConfig().get(key));
     }

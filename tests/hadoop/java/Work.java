@@ -22,7 +22,7 @@ import org.apache.hadoop.mapreduce.Mapper;
  * work.garbage-mb      allocate and drop this much
  * work.spike-mb        hold this much heap, drop it, and collect
  * work.cpu-ms          burn this much CPU
- * work.command         run this with sh -c, and fail if it does
+ * work.command         run this with sh -c, $1 being the attempt id, and fail if it does
  * work.gate            a folder: make a file named for the attempt in it, then wait for "open"
  * work.sleep-ms        sleep
  * work.fail            true: throw
@@ -60,7 +60,7 @@ public class Work extends Mapper<LongWritable, Text, LongWritable, Text> {
       System.gc();
     }
     burn(conf.getLong("work.cpu-ms", 0));
-    runCommand(conf.get("work.command"));
+    runCommand(conf.get("work.command"), attempt);
     waitAtGate(conf.get("work.gate"), attempt, context);
     Thread.sleep(conf.getLong("work.sleep-ms", 0));
     if (conf.getBoolean("work.fail", false)) {
@@ -92,9 +92,12 @@ public class Work extends Mapper<LongWritable, Text, LongWritable, Text> {
     }
   }
 
-  private static void runCommand(String command) throws IOException, InterruptedException {
-    if (command != null
-        && new ProcessBuilder("sh", "-c", command).inheritIO().start().waitFor() != 0) {
+  private static void runCommand(String command, String attempt)
+      throws IOException, InterruptedException {
+    if (command == null) {
+      return;
+    }
+    if (new ProcessBuilder("sh", "-c", command, "sh", attempt).inheritIO().start().waitFor() != 0) {
       throw new IOException("work.command failed");
     }
   }
