@@ -2,7 +2,6 @@
 that must not hang, crash or mislead the agent. A shell named `java` stands in for the task."""
 
 import itertools
-import json
 import os
 import shlex
 import shutil
@@ -18,6 +17,7 @@ import pytest
 from hadoop.cluster import write_configuration
 from harness import Agent, rows, taskmeter, wait_for
 from memory_group import memory_group
+from records import write_export
 
 ALICE, MALLORY = 54321, 54322
 CLUSTER_TIME = time.time_ns() // 1_000_000
@@ -222,8 +222,7 @@ def test_a_forged_place_gives_no_user_and_taints_no_advice(agent, disk):
     assert real.facts(agent) == FACTS
 
     alone = disk / "alone.jsonl"
-    own = [r for r in agent.records() if r["uid"] == ALICE and r["job_key"] == "staged"]
-    alone.write_text("".join(json.dumps(record) + "\n" for record in own))
+    write_export(alone, [record for record in agent.records() if record["uid"] == ALICE])
     advice = [
         [row["advice"] for row in rows("explain", real.id, "--store", store) if row["user"]]
         for store in (agent.store, alone)

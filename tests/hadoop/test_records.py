@@ -77,6 +77,7 @@ def test_settings_grant_and_rule(traced, agent):
     }
     for record in records.values():
         assert {name: record[name] for name in common} == common
+        assert record["estimated_grant_mb"] == record["granted_mb"]
 
 
 def test_no_procfs_read_while_containers_run(traced):

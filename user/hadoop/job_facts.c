@@ -1,6 +1,7 @@
 #include "hadoop/job_facts.h"
 
 #include "error.h"
+#include "sizing/cluster_limits.h"
 #include "sizing/job_key.h"
 #include "sizing/task_settings.h"
 
@@ -11,6 +12,7 @@ enum { MAX_JOBS = 128, MAX_TEXT_BYTES = 512, MAX_PROPERTIES_BYTES = 1 << 20 };
 struct job_facts {
     char *queue, *name, *key, *process_tree_class;
     struct task_settings tasks[TASK_OTHER];
+    int64_t grants_mb[TASK_OTHER];
     struct rule rule;
 };
 
@@ -46,9 +48,14 @@ static struct job_facts *facts_of(const struct conf *conf)
     facts->name = text_of(conf, "mapreduce.job.name", NULL);
     facts->key = shortened(job_key_read(conf));
     facts->process_tree_class = text_of(conf, "mapreduce.job.process-tree.class", NULL);
-    for (enum task_kind kind = 0; kind < TASK_OTHER; kind++)
+    struct limits limits;
+    bool has_limits = limits_read(conf, &limits, NULL);
+    for (enum task_kind kind = 0; kind < TASK_OTHER; kind++) {
         if (!task_settings_read(conf, kind, &facts->tasks[kind], NULL))
             task_settings_read(conf, TASK_OTHER, &facts->tasks[kind], NULL);
+        facts->grants_mb[kind] =
+            has_limits ? limits_grant(&limits, facts->tasks[kind].memory_mb) : UNKNOWN;
+    }
     if (!rule_read(conf, &facts->rule, NULL))
         facts->rule = (struct rule){0};
     return facts;
@@ -141,6 +148,7 @@ bool job_facts_fill(const struct place *place, struct record *record, struct rul
     enum task_kind kind = task_kind_of(record->kind);
     if (kind != TASK_OTHER) {
         record->configured_mb = facts->tasks[kind].memory_mb;
+        record->estimated_grant_mb = facts->grants_mb[kind];
         record->sort_mb = facts->tasks[kind].sort_mb;
         record->vcores = facts->tasks[kind].vcores;
     }
