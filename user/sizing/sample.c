@@ -65,6 +65,7 @@ static void read_heap(const struct record *record, struct sample *sample)
     bool limit_sufficed = sample->outcome == OUTCOME_COMPLETE && share < GC_SHARE_STARVED;
 
     sample->heap.limit_mb = limit;
+    sample->heap.live_mb = live;
     sample->heap.need_mb = limit_sufficed ? fmin(need, limit) : need;
     sample->heap.most_resident_mb = fmin(resident, sample->memory_mb);
     /* Child processes may have peaked before the heap filled. */
@@ -90,6 +91,7 @@ void samples_add(GArray *samples, const struct record *record)
         .input_bytes = record->input_bytes >= 0 ? record->input_bytes : UNKNOWN,
         .configured_mb = record->configured_mb,
         .granted_mb = known(record->granted_mb) ? record->granted_mb : record->configured_mb,
+        .rule_mb = record->rule_mb,
         .sort_mb = record->sort_mb,
         .vmem_checked = record->vmem_checked,
         .rss_mb = megabytes(MAX(record->peak_rss_bytes, record->peak_memory_bytes)),

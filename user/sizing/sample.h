@@ -21,12 +21,13 @@ struct sample {
     const char *kind, *job_id; /* interned; job_id is NULL if the record is a run by itself */
     enum outcome outcome;
     int64_t start_time, end_time, wall_ns;
-    int64_t input_bytes, configured_mb, granted_mb, sort_mb; /* or UNKNOWN */
-    int64_t vmem_checked;                                    /* as its NodeManager said */
+    int64_t input_bytes, configured_mb, granted_mb, rule_mb, sort_mb; /* or UNKNOWN */
+    int64_t vmem_checked;                                             /* as its NodeManager said */
     double rss_mb, memory_mb, virtual_mb, children_mb;
     struct {
         double limit_mb; /* 0 with no GC figures, and then so are the rest */
-        double need_mb;  /* the least limit that the GC figures show to be safe */
+        double live_mb;
+        double need_mb; /* the least limit that the GC figures show to be safe */
         double least_resident_mb, most_resident_mb; /* at the tree's peak */
     } heap;
 };
