@@ -3,6 +3,7 @@
 #include "hadoop/end_reason.h"
 #include "sizing/task_settings.h"
 
+#include <jansson.h>
 #include <math.h>
 
 /* Shares of CPU time spent on GC: the most that a smaller heap may bring it to, and the least
@@ -73,6 +74,21 @@ static void read_heap(const struct record *record, struct sample *sample)
     sample->heap.least_resident_mb = fmin(held, sample->heap.most_resident_mb);
 }
 
+/* What all but the largest JVM held at the peak. */
+static double children_mb(const struct record *record)
+{
+    json_auto_t *holders = json_loads(record->peak_processes ?: "[]", 0, NULL);
+    double all = 0, jvm = 0;
+    for (size_t i = 0; i < json_array_size(holders); i++) {
+        json_t *holder = json_array_get(holders, i);
+        double mb = megabytes(json_integer_value(json_object_get(holder, "memory_bytes")));
+        all += mb;
+        if (g_strcmp0(json_string_value(json_object_get(holder, "comm")), "java") == 0)
+            jvm = fmax(jvm, mb);
+    }
+    return all - jvm;
+}
+
 GArray *samples_new(void)
 {
     return g_array_new(FALSE, FALSE, sizeof(struct sample));
@@ -95,6 +111,7 @@ void samples_add(GArray *samples, const struct record *record)
         .sort_mb = record->sort_mb,
         .vmem_checked = record->vmem_checked,
         .rss_mb = megabytes(MAX(record->peak_rss_bytes, record->peak_memory_bytes)),
+        .children_mb = children_mb(record),
         .virtual_mb = megabytes(record->peak_vmem_bytes),
     };
     sample.end_time = capped_sum(sample.start_time, sample.wall_ns);

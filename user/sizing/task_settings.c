@@ -164,19 +164,27 @@ bool task_settings_read(const struct conf *conf, enum task_kind kind,
            check_range(settings->memory_key, settings->memory_mb, INT32_MAX, error);
 }
 
+static gboolean fit_heap_option(const GMatchInfo *match, GString *options, void *context)
+{
+    int64_t heap_mb = *(int64_t *)context;
+    g_autofree char *whole = g_match_info_fetch(match, 0), *option = g_match_info_fetch(match, 1);
+    if (option_mb(option, "-Xms") > heap_mb)
+        g_string_append_printf(options, " -Xms%" PRId64 "m", heap_mb);
+    /* A young generation sized for a larger heap would leave no room for the old one. */
+    else if (!g_str_has_prefix(option, "-Xmx") && option_mb(option, "-Xmn") <= heap_mb / 3)
+        g_string_append(options, whole);
+    return FALSE;
+}
+
 char *task_options_with_heap(const struct conf *conf, enum task_kind kind, int64_t heap_mb,
                              GError **error)
 {
     g_autofree char *own = own_options(conf, kind, error);
     if (!own)
         return NULL;
-    GString *changed = g_string_new(NULL);
-    g_auto(GStrv) options = g_strsplit_set(own, " \t\r\n", -1);
-    for (char **option = options; *option; option++)
-        if (option_mb(*option, "-Xms") > heap_mb)
-            g_string_append_printf(changed, "-Xms%" PRId64 "m ", heap_mb);
-        else if (**option && !known(option_mb(*option, "-Xmx")))
-            g_string_append_printf(changed, "%s ", *option);
-    g_string_append_printf(changed, "-Xmx%" PRId64 "m", heap_mb);
-    return g_string_free(changed, FALSE);
+    g_autoptr(GRegex) heap_option = g_regex_new("(?:^|\\s)(-Xm[xsn]\\S+)", G_REGEX_RAW, 0, NULL);
+    g_autofree char *others =
+        g_regex_replace_eval(heap_option, own, -1, 0, 0, fit_heap_option, &heap_mb, error);
+    return others ? g_strchug(g_strdup_printf("%s -Xmx%" PRId64 "m", g_strchomp(others), heap_mb))
+                  : NULL;
 }

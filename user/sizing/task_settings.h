@@ -25,7 +25,7 @@ struct task_settings {
 bool task_settings_read(const struct conf *conf, enum task_kind kind,
                         struct task_settings *settings, GError **error);
 
-/* The task's own Java options with the heap limit set to `heap_mb`, and no -Xms above it. The
- * caller frees it. */
+/* The task's own Java options with the heap limit set to `heap_mb`, and -Xms and -Xmn made to fit
+ * it. The caller frees it. */
 char *task_options_with_heap(const struct conf *conf, enum task_kind kind, int64_t heap_mb,
                              GError **error);
