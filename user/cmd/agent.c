@@ -16,7 +16,7 @@ int cmd_agent(int argc, char **argv, GError **error)
     g_autofree char *store_path = NULL, *address = NULL;
     g_auto(GStrv) variables = NULL;
     gboolean detach = FALSE, verbose = FALSE;
-    int max_mb = 1024, max_days = 90;
+    int max_mb = STORE_DEFAULT_MAX_BYTES >> 20, max_days = STORE_DEFAULT_MAX_AGE_DAYS;
     struct probe_options probe = {.find_containers = true};
     const GOptionEntry own_entries[] = {
         {"store", 0, 0, G_OPTION_ARG_FILENAME, &store_path,

@@ -1,19 +1,16 @@
 #include "task/running.h"
 
 #include "error.h"
+#include "verify/procfs.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-struct process {
-    pid_t pid, parent;
-    uid_t uid;
-    unsigned long long start_ticks;
-    struct label *label; /* NULL unless it looks like a task */
+/* A process that is in no tree and looks like a task. */
+struct candidate {
+    const struct proc_stat *stat;
+    struct label label;
 };
 
 /* The file's bytes, with a NUL after them; NULL if the process has gone. */
@@ -47,95 +44,71 @@ static const char *find_script(const char *arguments, gsize length, char *const 
 }
 
 /* By the rules of bpf/launch.h, which cannot read another process's memory. */
-static struct label *read_label(struct probe *probe, pid_t pid)
+static struct candidate *read_candidate(struct probe *probe, const struct proc_stat *stat)
 {
+    if (stat->kernel_thread || stat->pid == getpid() || probe_tree_of(probe, stat->pid))
+        return NULL;
     gsize length;
-    g_autofree char *environment = read_proc(pid, "environ", &length);
+    g_autofree char *environment = read_proc(stat->pid, "environ", &length);
     const char *variable = find_variable(environment, length, probe_variables(probe));
-    g_autofree char *arguments = read_proc(pid, "cmdline", &length);
+    g_autofree char *arguments = read_proc(stat->pid, "cmdline", &length);
     const char *script = find_script(arguments, length, probe_scripts(probe));
     if (!variable && !script)
         return NULL;
-    struct label *label = g_new0(struct label, 1);
-    label->revision = 1;
-    g_strlcpy(label->variable, variable ?: "", sizeof label->variable);
-    g_strlcpy(label->script, script ?: "", sizeof label->script);
-    return label;
+    struct candidate *candidate = g_new0(struct candidate, 1);
+    candidate->stat = stat;
+    candidate->label.revision = 1;
+    g_strlcpy(candidate->label.variable, variable ?: "", sizeof candidate->label.variable);
+    g_strlcpy(candidate->label.script, script ?: "", sizeof candidate->label.script);
+    return candidate;
 }
 
-static void free_process(gpointer data)
+/* By pid. */
+static GHashTable *read_candidates(struct probe *probe, GHashTable *processes)
 {
-    struct process *process = data;
-    g_free(process->label);
-    g_free(process);
-}
-
-static struct process *read_process(struct probe *probe, pid_t pid)
-{
-    struct process process = {.pid = pid};
-    gsize length;
-    g_autofree char *stat = read_proc(pid, "stat", &length);
-    g_autofree char *status = read_proc(pid, "status", &length);
-    /* A name may hold any character, so count the fields from its end. */
-    const char *fields = stat ? strrchr(stat, ')') : NULL;
-    const char *uid = status ? strstr(status, "\nUid:") : NULL;
-    if (!fields || !uid || sscanf(uid, " Uid: %u", &process.uid) != 1 ||
-        sscanf(fields,
-               ") %*c %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s "
-               "%*s %llu",
-               &process.parent, &process.start_ticks) != 2)
-        return NULL;
-    process.label = read_label(probe, pid);
-    return g_memdup2(&process, sizeof process);
-}
-
-/* The processes that are in no tree yet, by pid. */
-static GHashTable *read_processes(struct probe *probe, GError **error)
-{
-    g_autofree char *own = g_file_read_link("/proc/self", NULL);
-    g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
-    if (!folder || !own || atoi(own) != getpid()) {
-        fail(error, "/proc is not that of this pid namespace. Mount it: mount -t proc proc /proc");
-        return NULL;
+    GHashTable *candidates = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    GHashTableIter cursor;
+    g_hash_table_iter_init(&cursor, processes);
+    for (gpointer pid, stat; g_hash_table_iter_next(&cursor, &pid, &stat);) {
+        struct candidate *candidate = read_candidate(probe, stat);
+        if (candidate)
+            g_hash_table_insert(candidates, pid, candidate);
     }
-    GHashTable *processes = g_hash_table_new_full(NULL, NULL, NULL, free_process);
-    for (const char *name; (name = g_dir_read_name(folder));) {
-        pid_t pid = atoi(name);
-        struct process *process = pid > 0 && pid != getpid() && !probe_tree_of(probe, pid)
-                                      ? read_process(probe, pid)
-                                      : NULL;
-        if (process)
-            g_hash_table_insert(processes, GINT_TO_POINTER(pid), process);
-    }
-    return processes;
+    return candidates;
 }
 
-static bool is_outermost(GHashTable *processes, const struct process *process)
+static bool is_outermost(GHashTable *processes, GHashTable *candidates,
+                         const struct proc_stat *stat)
 {
     /* Pids that were reused while the list was read could make a loop. */
-    for (guint depth = g_hash_table_size(processes); depth > 0; depth--) {
-        process = g_hash_table_lookup(processes, GINT_TO_POINTER(process->parent));
-        if (!process || process->label)
-            break;
+    for (guint depth = g_hash_table_size(processes); stat && depth > 0; depth--) {
+        if (g_hash_table_contains(candidates, GINT_TO_POINTER(stat->parent)))
+            return false;
+        stat = process_table_find(processes, stat->parent);
     }
-    return !process;
+    return true;
 }
 
 static int older_first(gconstpointer left, gconstpointer right)
 {
-    const struct process *a = left, *b = right;
+    const struct proc_stat *a = ((const struct candidate *)left)->stat;
+    const struct proc_stat *b = ((const struct candidate *)right)->stat;
     if (a->start_ticks != b->start_ticks)
         return a->start_ticks < b->start_ticks ? -1 : 1;
     return a->pid - b->pid;
 }
 
-/* Under LinuxContainerExecutor a root has only its script, in a folder named for the container. */
-static char *task_name(const struct process *process)
+/* The real uid and the task's id. Under LinuxContainerExecutor a root has only its script, in a
+ * folder named for the container. */
+static char *task_name(const struct candidate *candidate)
 {
-    const char *equals = strchr(process->label->variable, '=');
-    g_autofree char *folder = g_path_get_dirname(process->label->script);
+    gsize length;
+    g_autofree char *status = read_proc(candidate->stat->pid, "status", &length);
+    const char *uid = status ? strstr(status, "\nUid:") : NULL;
+    const char *equals = strchr(candidate->label.variable, '=');
+    g_autofree char *folder = g_path_get_dirname(candidate->label.script);
     g_autofree char *name = equals ? g_strdup(equals + 1) : g_path_get_basename(folder);
-    return g_strdup_printf("%u %s", process->uid, name);
+    return g_strdup_printf("%ld %s", uid ? strtol(uid + strlen("\nUid:"), NULL, 10) : -1, name);
 }
 
 struct root {
@@ -143,25 +116,22 @@ struct root {
     pid_t parent;
 };
 
-static void mark_process(struct probe *probe, const struct process *process, GHashTable *roots,
-                         GArray *marked)
+static void mark_candidate(struct probe *probe, const struct candidate *candidate, int pidfd,
+                           GHashTable *roots, GArray *marked)
 {
-    int pidfd = (int)syscall(SYS_pidfd_open, process->pid, 0);
-    if (pidfd < 0)
-        return;
-    g_autofree char *name = task_name(process);
+    g_autofree char *name = task_name(candidate);
     const struct root *root = g_hash_table_lookup(roots, name);
+    pid_t parent = candidate->stat->parent;
     /* An orphan has its task's name and a new parent. A second launch has the same parent. */
-    if (root && (root->parent != process->parent || process->parent == 1)) {
+    if (root && (root->parent != parent || parent == 1)) {
         probe_mark_stray(probe, pidfd, root->tree);
-    } else {
-        struct root made = {probe_mark_root(probe, pidfd, process->label), process->parent};
-        if (made.tree) {
-            g_array_append_val(marked, made.tree);
-            g_hash_table_insert(roots, g_steal_pointer(&name), g_memdup2(&made, sizeof made));
-        }
+        return;
     }
-    close(pidfd);
+    struct root made = {probe_mark_root(probe, pidfd, &candidate->label), parent};
+    if (made.tree) {
+        g_array_append_val(marked, made.tree);
+        g_hash_table_insert(roots, g_steal_pointer(&name), g_memdup2(&made, sizeof made));
+    }
 }
 
 static bool mark_one(struct probe *probe, pid_t pid, GArray *marked, GError **error)
@@ -183,15 +153,25 @@ bool running_mark(struct probe *probe, pid_t pid, GArray *marked, GError **error
 {
     if (pid)
         return mark_one(probe, pid, marked, error);
-    g_autoptr(GHashTable) processes = read_processes(probe, error);
+    g_autofree char *own = g_file_read_link("/proc/self", NULL);
+    if (!own || strtol(own, NULL, 10) != getpid())
+        return fail(error, "/proc is not this pid namespace's. Mount it: mount -t proc proc /proc");
+    g_autoptr(GHashTable) processes = procfs_scan(error);
     if (!processes)
         return false;
+    g_autoptr(GHashTable) candidates = read_candidates(probe, processes);
     g_autoptr(GHashTable) roots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_autoptr(GList) by_age = g_list_sort(g_hash_table_get_values(processes), older_first);
+    g_autoptr(GList) by_age = g_list_sort(g_hash_table_get_values(candidates), older_first);
     for (const GList *at = by_age; at; at = at->next) {
-        const struct process *process = at->data;
-        if (process->label && is_outermost(processes, process))
-            mark_process(probe, process, roots, marked);
+        const struct candidate *candidate = at->data;
+        int pidfd = (int)syscall(SYS_pidfd_open, candidate->stat->pid, 0);
+        if (pidfd < 0)
+            continue;
+        /* Rereading shows that the pid was still this process's when it was opened. */
+        if (is_outermost(processes, candidates, candidate->stat) &&
+            procfs_reread(candidate->stat, &(struct proc_stat){0}))
+            mark_candidate(probe, candidate, pidfd, roots, marked);
+        close(pidfd);
     }
     return true;
 }
