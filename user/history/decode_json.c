@@ -17,7 +17,9 @@ static bool read_counters(json_t *counters, GArray *into)
 {
     size_t i, j;
     json_t *group, *count;
-    json_array_foreach(json_object_get(counters, "groups"), i, group)
+    json_t *groups =
+        json_object_get(counters, "groups") ?: json_object_get(unwrap(counters), "groups");
+    json_array_foreach(groups, i, group)
     {
         if (!is_task_counter_group(text_member(group, "name")))
             continue;
@@ -44,7 +46,7 @@ json_t *decode_json(struct slice line, struct history_event *event)
         event->texts[i] = text_member(body, texts[i]);
     event->uberized = json_is_true(json_object_get(body, "uberized"));
     if (event->type && json_is_object(body) &&
-        read_counters(unwrap(json_object_get(body, "counters")), event->counters))
+        read_counters(json_object_get(body, "counters"), event->counters))
         return whole;
     json_decref(whole);
     return NULL;

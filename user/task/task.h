@@ -29,5 +29,6 @@ struct task {
     int64_t skips_before; /* programs that the kernel skipped before this task can have begun */
     struct tracker *tracker;
     struct jvms *jvms;
+    struct marks *marks;
     struct container *container;
 };

@@ -1,6 +1,7 @@
 #include "task/tracker.h"
 
 #include "hadoop/container.h"
+#include "history/marks.h"
 #include "identity/identity.h"
 #include "jvm/jvms.h"
 #include "task/figures.h"
@@ -21,6 +22,7 @@ struct tracker {
 
 static void drop_files(struct task *task)
 {
+    g_clear_pointer(&task->marks, marks_free);
     g_clear_pointer(&task->jvms, jvms_free);
     g_clear_pointer(&task->container, container_free);
 }
@@ -50,6 +52,12 @@ static char **split_arguments(const struct label *label)
     return (char **)g_ptr_array_free(arguments, FALSE);
 }
 
+static void follow_log(void *context)
+{
+    struct task *task = context;
+    task->marks = marks_new(task, container_log_fd(task->container));
+}
+
 #define TEXT_OR_NULL(array) ((array)[0] ? g_strndup(array, sizeof(array)) : NULL)
 
 static void name_task(struct task *task, const struct label *label)
@@ -64,6 +72,8 @@ static void name_task(struct task *task, const struct label *label)
     identity_fill(&launch, task->record);
     if (task->record->container_id && task->tracker->find_containers)
         container_observe(task->container, &launch);
+    if (task->record->attempt_id && !task->marks)
+        container_on_log(task->container, follow_log, task);
 }
 
 static struct task *task_of(const struct tracker *tracker, uint64_t tree)

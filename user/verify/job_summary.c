@@ -15,7 +15,7 @@ struct counter_totals {
 struct job_summary {
     char *title;
     bool uber, ended;
-    int64_t attempts, joined, partial, unmarked, crowded;
+    int64_t attempts, compared, joined, partial, unmarked, crowded;
     struct counter_totals counters[AUDITED_COUNTERS];
 };
 
@@ -58,8 +58,10 @@ void job_summary_add(struct job_summary *summary, const struct record *record,
     summary->unmarked += verdicts->of[QUANTITY_CPU].kind == VERDICT_DIFFER && !summary->uber &&
                          !(known(record->baseline_cpu_ns) && known(record->last_update_cpu_ns));
     summary->crowded += has_excess_gc_threads(record);
-    for (const struct verdict *each = verdicts->of; each < verdicts->of + verdicts->count; each++)
+    for (const struct verdict *each = verdicts->of; each < verdicts->of + verdicts->count; each++) {
         add_verdict(&summary->counters[each->counter - audited_counters], each);
+        summary->compared += known(each->unexplained) || each->kind == VERDICT_DIFFER;
+    }
 }
 
 bool job_summary_differs(const struct job_summary *summary)
@@ -139,7 +141,7 @@ void job_summary_print(const struct job_summary *summary, FILE *to)
 {
     fprintf(to, "\n%s: %" PRId64 " of %" PRId64 " attempts have a record; %s\n", summary->title,
             summary->joined, summary->attempts,
-            !summary->joined               ? "nothing was checked"
+            !summary->compared             ? "nothing was checked"
             : job_summary_differs(summary) ? "some counters DIFFER"
                                            : "no gap is unexplained");
     if (summary->joined)

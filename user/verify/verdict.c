@@ -20,9 +20,17 @@ const char *const verdict_names[] = {
 };
 
 const char *const cause_names[] = {
-    "jvm-start-up",    "after-last-update",    "children-between-polls", "children-after-last-poll",
-    "child-jvms",      "last-sample-not-peak", "peak-between-polls",     "pages-counted-twice",
-    "no-final-report", "shared-jvm",
+    "jvm-start-up",
+    "after-last-update",
+    "children-between-polls",
+    "children-after-last-poll",
+    "sampling-itself",
+    "child-jvms",
+    "last-sample-not-peak",
+    "peak-between-polls",
+    "pages-counted-twice",
+    "no-final-report",
+    "shared-jvm",
 };
 
 /* Memory allows for the NodeManager's wrapper shell, which Hadoop's tree leaves out. */
@@ -83,12 +91,15 @@ static void explain_cpu(struct verdict *verdict, const struct record *record)
     explain(verdict, CAUSE_START_UP, millis(record->baseline_cpu_ns));
     explain(verdict, CAUSE_AFTER_LAST_UPDATE,
             minus(verdict->measured, millis(record->last_update_cpu_ns)));
-    explain_up_to(verdict, CAUSE_BRIEF_CHILDREN, brief);
+    /* The children before the baseline are part of the start-up. */
+    explain_up_to(verdict, CAUSE_BRIEF_CHILDREN,
+                  minus(brief, millis(MAX(record->baseline_child_cpu_ns, 0))));
 
     /* A longer child is missed only from its last poll on: about that long for each process. */
     int64_t longer = minus(millis(record->child_cpu_ns), brief);
     int64_t at_once = CLAMP(record->processes, 1, 1 << 20) * POLL_MS;
     explain_up_to(verdict, CAUSE_CHILD_TAILS, MIN(longer, at_once));
+    explain_up_to(verdict, CAUSE_SAMPLING, millis(record->sampling_cpu_ns));
 }
 
 static void explain_gc(struct verdict *verdict, const struct record *record)
@@ -139,7 +150,7 @@ static void explain_gap(struct verdict *verdict, const struct history_attempt *a
 
 static int64_t measured_value(enum quantity quantity, const struct record *record)
 {
-    /* Their beans count whole concurrent cycles, of which hsperfdata has only the pauses. */
+    /* Their beans and their hsperfdata measure different things: see docs/jvm.md. */
     bool concurrent =
         record->gc_collector &&
         g_strv_contains((const char *[]){"ZGC", "Shenandoah", NULL}, record->gc_collector);
