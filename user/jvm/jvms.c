@@ -153,14 +153,19 @@ void jvms_free(struct jvms *jvms)
     g_free(jvms);
 }
 
+static bool is_process(const struct jvm *jvm, const struct process_id *process)
+{
+    return jvm->process.pid == process->pid && jvm->process.start_ns == process->start_ns;
+}
+
 void jvms_watch(struct jvms *jvms, const struct process_id *process)
 {
-    /* The launcher execs itself again when it has to change the library path. */
-    for (GList *each = jvms->open; each; each = each->next) {
-        const struct process_id *watched = &((struct jvm *)each->data)->process;
-        if (watched->pid == process->pid && watched->start_ns == process->start_ns)
+    /* The launcher may exec itself again, and the tracker names all again after a lost event. */
+    if (jvms->first && is_process(jvms->first, process))
+        return;
+    for (GList *each = jvms->open; each; each = each->next)
+        if (is_process(each->data, process))
             return;
-    }
     if (g_list_length(jvms->open) >= MAX_OPEN_JVMS)
         g_list_foreach(jvms->open, look_or_close, NULL);
     if (g_list_length(jvms->open) >= MAX_OPEN_JVMS) {

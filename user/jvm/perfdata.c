@@ -26,6 +26,7 @@ enum { MINOR, FULL, CYCLE, COLLECTORS };
 
 struct counters {
     int64_t begin_ms, ticks_per_second;
+    int64_t young_capacity; /* Parallel's: eden and one survivor, as of the last collection */
     const char *policy, *version, *arguments;
     struct collector {
         const char *name;
@@ -75,9 +76,10 @@ static int64_t *number_slot(struct counters *counters, const char *name)
         return g_str_equal(name, "invocations") ? &counters->collectors[index].invocations
                : g_str_equal(name, "time")      ? &counters->collectors[index].ticks
                                                 : NULL;
-    return g_str_equal(name, "sun.rt.createVmBeginTime") ? &counters->begin_ms
-           : g_str_equal(name, "sun.os.hrt.frequency")   ? &counters->ticks_per_second
-                                                         : NULL;
+    return g_str_equal(name, "sun.rt.createVmBeginTime")      ? &counters->begin_ms
+           : g_str_equal(name, "sun.gc.policy.youngCapacity") ? &counters->young_capacity
+           : g_str_equal(name, "sun.os.hrt.frequency")        ? &counters->ticks_per_second
+                                                              : NULL;
 }
 
 static const char **text_slot(struct counters *counters, const char *name)
@@ -181,14 +183,21 @@ static void total_collections(const struct counters *counters, struct jvm_readin
     reading->gc_time_ns = (int64_t)((double)ticks * (1e9 / (double)counters->ticks_per_second));
 }
 
+/* The two swap at each young collection, and under Parallel they differ in size. */
+static const struct space *survivor_in_use(const struct counters *counters)
+{
+    const struct space *eden = &counters->generations[YOUNG].spaces[EDEN], *pair = eden + 1;
+    if (pair[0].used != pair[1].used)
+        return &pair[pair[1].used > pair[0].used];
+    return &pair[eden->capacity + pair[1].capacity == counters->young_capacity];
+}
+
 static void total_heap(const struct counters *counters, const struct collector_kind *kind,
                        struct jvm_reading *reading)
 {
     const struct generation *young = &counters->generations[YOUNG];
     const struct generation *old = &counters->generations[OLD];
-    const struct space *eden = &young->spaces[EDEN], *survivor = &young->spaces[SURVIVOR_0];
-    if (young->spaces[SURVIVOR_1].used > survivor->used)
-        survivor = &young->spaces[SURVIVOR_1];
+    const struct space *eden = &young->spaces[EDEN], *survivor = survivor_in_use(counters);
 
     reading->old_bytes = old->spaces[0].used;
     reading->kept_bytes = reading->old_bytes + survivor->used;

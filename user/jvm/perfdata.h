@@ -9,7 +9,7 @@ enum { PERFDATA_MAX_BYTES = 64 * 1024 };
 struct jvm_reading {
     int64_t begin_ms;      /* when the JVM began, since 1970 */
     const char *collector; /* a constant; NULL if it is not one that we know */
-    bool concurrent;       /* the times below are only the pauses of longer cycles */
+    bool concurrent;       /* its counters and its beans measure different things */
     int64_t gc_time_ns;    /* of the collectors that have a GC bean */
     int64_t gc_count;
     int64_t pauses, old_pauses; /* all, and those that can free the old generation */
