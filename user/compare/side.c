@@ -99,8 +99,11 @@ struct side *side_read(const char *job, const char *user, char *const *stores, G
     side->job = job;
     side->kinds = g_tree_new_full(by_name, NULL, g_free, free_figures);
     side->users = g_tree_new_full(by_name, NULL, g_free, NULL);
-    if (!store_read(stores, &(struct store_filter){.job = job, .user = user}, add_record, side,
-                    error))
+    static const char *const fields[] = {
+        COMPARED_FIELDS, "kind",         "application_id", "user",   "partial",
+        "end_reason",    "gc_collector", "gc_threads",     "vcores", NULL};
+    struct store_filter filter = {.job = job, .user = user, .fields = fields};
+    if (!store_read(stores, &filter, add_record, side, error))
         return NULL;
     if (g_tree_nnodes(side->kinds) > 0)
         return g_steal_pointer(&side);
