@@ -156,7 +156,11 @@ static bool start(struct probe *probe, const struct probe_options *options, GErr
         !probe_check_btf(error))
         return false;
     libbpf_set_print(options->verbose ? print_log : NULL);
-    probe->bpf = taskmeter_bpf__open();
+    /* libbpf seeks a type that this kernel lacks in the modules too, which takes CAP_SYS_ADMIN.
+     * Naming the file prevents that, but has it parsed twice. */
+    bool modules_closed = bpf_btf_get_next_id(0, &(__u32){0}) == -EPERM;
+    LIBBPF_OPTS(bpf_object_open_opts, how, .btf_custom_path = modules_closed ? KERNEL_BTF : NULL);
+    probe->bpf = taskmeter_bpf__open_opts(&how);
     if (!probe->bpf)
         return explain_refusal(error);
     const char *pins = options->pin_folder;

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
 struct probe;
 
 enum { PROBE_DEFAULT_TREES = 16384, PROBE_MAX_PROCESSES = 16384, PROBE_DEFAULT_RING = 1 << 20 };
