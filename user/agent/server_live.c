@@ -2,9 +2,9 @@
 
 #include "output/live.h"
 #include "output/output.h"
+#include "report/waste.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <microhttpd.h>
 #include <unistd.h>
 
@@ -52,14 +52,10 @@ static GPtrArray *visible_tasks(struct tracker *tracker, const struct viewer *vi
     return search.found;
 }
 
-static double percent(int64_t part, int64_t whole, double unit)
-{
-    return known(part) && whole > 0 ? round(1000.0 * part / (whole * unit)) / 10 : NAN;
-}
-
 static struct live_task describe(const struct task *task)
 {
     const struct record *record = task->record;
+    struct grant grant = record_grant(record);
 #define COPY(member) .member = record->member
     return (struct live_task){
         COPY(id),
@@ -74,12 +70,13 @@ static struct live_task describe(const struct task *task)
         COPY(wall_ns),
         COPY(cpu_ns),
         COPY(peak_memory_bytes),
-        COPY(granted_mb),
         COPY(gc_time_ms),
+        .granted_mb = grant.mb,
+        .grant_estimated = known(grant.mb) ? grant.estimated : UNKNOWN,
         .memory_bytes = task->memory_bytes,
         .rss_bytes = task->rss_bytes,
-        .cpu_percent = percent(record->cpu_ns, record->wall_ns, 1),
-        .grant_percent = percent(task->rss_bytes, record->granted_mb, 1 << 20),
+        .cpu_percent = live_percent(record->cpu_ns, record->wall_ns, 1),
+        .grant_percent = live_percent(task->rss_bytes, grant.mb, 1 << 20),
     };
 }
 

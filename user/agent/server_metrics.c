@@ -1,33 +1,38 @@
 #include "agent/server_metrics.h"
 
+#include "agent/server_groups.h"
+#include "hadoop/end_reason.h"
+#include "output/live.h"
+#include "report/waste.h"
+
 #include <malloc.h>
+#include <math.h>
 
 enum {
-    MAX_GROUPS = 256, /* pairs of kind and user; later users share one group for each kind */
-    MAX_LABEL_CHARACTERS = 128,
-    NEAR_LIMIT_PERCENT = 90,
     MIB = 1 << 20,
     NANOS = 1000 * 1000 * 1000,
 };
+
+#define BYTE_SECONDS_PER_GB_HOUR (1024.0 * MIB * 3600)
 
 struct family {
     const char *name, *help; /* a counter if the name ends in _total */
 };
 
 /* Gauges come first: they are summed anew at each scrape. */
-#define GROUP_FAMILIES(X)                                                                         \
-    X(LIVE, "tasks", "Tasks running now.")                                                        \
-    X(NEAR_LIMIT, "tasks_near_limit", "Running tasks whose RSS is 90% of their grant or more.")   \
-    X(MEMORY, "memory_bytes", "Memory that running tasks hold, forked pages counted once.")       \
-    X(GRANTED, "granted_bytes", "Memory granted to running tasks, where known.")                  \
-    X(CPU, "cpu_seconds_total", "CPU time of running and ended tasks.")                           \
-    X(ENDED, "tasks_ended_total", "Tasks that have ended.")                                       \
-    X(FAILED, "tasks_failed_total", "Tasks that ended by a signal or with a status above 0.")     \
-    X(OOM_KILLED, "tasks_oom_killed_total", "Ended tasks that lost a process to the OOM killer.") \
-    X(WALL, "wall_seconds_total", "Wall time of ended tasks.")                                    \
-    X(WAIT, "runqueue_wait_seconds_total", "Time that ended tasks waited for a CPU.")             \
-    X(GC, "gc_seconds_total", "Garbage collection time of ended tasks.")                          \
-    X(RESERVED, "granted_byte_seconds_total", "Grant times wall time of ended tasks.")            \
+#define GROUP_FAMILIES(X)                                                                       \
+    X(LIVE, "tasks", "Tasks running now.")                                                      \
+    X(NEAR_LIMIT, "tasks_near_limit", "Running tasks whose RSS is 90% of their grant or more.") \
+    X(MEMORY, "memory_bytes", "Memory that running tasks hold, forked pages counted once.")     \
+    X(GRANTED, "granted_bytes", "Memory granted to running tasks, where known.")                \
+    X(CPU, "cpu_seconds_total", "CPU time of running and ended tasks.")                         \
+    X(ENDED, "tasks_ended_total", "Tasks that have ended.")                                     \
+    X(FAILED, "tasks_failed_total", "Ended tasks that failed or were killed.")                  \
+    X(STARVED, "tasks_out_of_memory_total", "Tasks ended by a memory limit of any kind.")       \
+    X(WALL, "wall_seconds_total", "Wall time of ended tasks.")                                  \
+    X(WAIT, "runqueue_wait_seconds_total", "Time that ended tasks waited for a CPU.")           \
+    X(GC, "gc_seconds_total", "Garbage collection time of ended tasks.")                        \
+    X(RESERVED, "granted_byte_seconds_total", "Grant times wall time of ended tasks.")          \
     X(WASTED, "wasted_byte_seconds_total", "Grant less peak, times wall time, of ended tasks.")
 
 #define FAMILY_INDEX(index, name, help) index,
@@ -35,56 +40,21 @@ struct family {
 enum { GROUP_FAMILIES(FAMILY_INDEX) GROUP_FAMILY_COUNT, GROUP_GAUGE_COUNT = CPU };
 static const struct family group_families[] = {GROUP_FAMILIES(FAMILY)};
 
-struct group {
-    double values[GROUP_FAMILY_COUNT];
-};
-
 struct metrics {
     struct tracker *tracker;
     const struct storage_health *storage;
     unsigned max_task_series;
-    GHashTable *groups;      /* labels -> struct group */
+    struct groups groups;
     GHashTable *counted_cpu; /* live task -> the nanoseconds that groups already hold */
     GPtrArray *live;         /* the tasks of this scrape */
-    GString *labels;         /* scratch */
+    guint first_look;
     int64_t start_time_us, partial_records, lost_events;
 };
 
-static void add_label(GString *labels, const char *name, const char *value)
+static double *totals_of(struct metrics *metrics, const struct record *record)
 {
-    if (labels->len)
-        g_string_append_c(labels, ',');
-    g_string_append(g_string_append(labels, name), "=\"");
-    int characters = 0;
-    for (const char *at = value ?: ""; *at; at++) {
-        bool starts_character = (*at & 0xc0) != 0x80;
-        if (starts_character && ++characters > MAX_LABEL_CHARACTERS)
-            break;
-        if (*at == '"' || *at == '\\')
-            g_string_append_c(labels, '\\');
-        g_string_append_c(labels, g_ascii_iscntrl(*at) ? '?' : *at);
-    }
-    g_string_append_c(labels, '"');
-}
-
-static const char *group_labels(struct metrics *metrics, const char *kind, const char *user)
-{
-    add_label(g_string_truncate(metrics->labels, 0), "kind", kind);
-    add_label(metrics->labels, "user", user);
-    return metrics->labels->str;
-}
-
-static struct group *group_of(struct metrics *metrics, const struct record *record)
-{
-    const char *labels = group_labels(metrics, record->kind, record->user);
-    struct group *group = g_hash_table_lookup(metrics->groups, labels);
-    if (!group && g_hash_table_size(metrics->groups) >= MAX_GROUPS) {
-        labels = group_labels(metrics, record->kind, "(other)");
-        group = g_hash_table_lookup(metrics->groups, labels);
-    }
-    if (!group)
-        g_hash_table_insert(metrics->groups, g_strdup(labels), group = g_new0(struct group, 1));
-    return group;
+    return groups_values(&metrics->groups, record->kind, record->user,
+                         g_get_monotonic_time() / G_USEC_PER_SEC);
 }
 
 static double amount(int64_t value)
@@ -110,6 +80,16 @@ static void skip_earlier_cpu(struct task *task, void *metrics)
         new_cpu_seconds(metrics, task);
 }
 
+/* Runs once the agent has taken up the running tasks. The agent before it has served their time so
+ * far, and rate() would count that again. */
+static gboolean take_first_look(gpointer context)
+{
+    struct metrics *metrics = context;
+    tracker_each(metrics->tracker, skip_earlier_cpu, metrics);
+    metrics->first_look = 0;
+    return G_SOURCE_REMOVE;
+}
+
 struct metrics *metrics_new(struct tracker *tracker, const struct storage_health *storage,
                             unsigned max_task_series)
 {
@@ -118,44 +98,42 @@ struct metrics *metrics_new(struct tracker *tracker, const struct storage_health
         .tracker = tracker,
         .storage = storage,
         .max_task_series = max_task_series,
-        .groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .groups = groups_new(GROUP_FAMILY_COUNT),
         .counted_cpu = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .live = g_ptr_array_new(),
-        .labels = g_string_new(NULL),
         .start_time_us = g_get_real_time(),
     };
-    /* The agent before this one has served that time, and rate() would count it again. */
-    if (tracker_refresh(tracker, NULL, REFRESH_TOTALS, NULL))
-        tracker_each(tracker, skip_earlier_cpu, metrics);
+    metrics->first_look = g_idle_add_full(G_PRIORITY_HIGH, take_first_look, metrics, NULL);
     return metrics;
 }
 
 void metrics_free(struct metrics *metrics)
 {
-    g_hash_table_unref(metrics->groups);
+    g_clear_handle_id(&metrics->first_look, g_source_remove);
+    groups_clear(&metrics->groups);
     g_hash_table_unref(metrics->counted_cpu);
     g_ptr_array_unref(metrics->live);
-    g_string_free(metrics->labels, TRUE);
     g_free(metrics);
 }
 
 void metrics_count_ended(struct metrics *metrics, const struct task *task)
 {
     const struct record *record = task->record;
-    double *values = group_of(metrics, record)->values;
+    double *values = totals_of(metrics, record);
     double wall_seconds = amount(record->wall_ns) / NANOS;
     values[CPU] += new_cpu_seconds(metrics, task);
     g_hash_table_remove(metrics->counted_cpu, task);
     values[ENDED]++;
-    values[FAILED] += record->exit_code > 0 || record->signal > 0;
-    values[OOM_KILLED] += record->oom_killed > 0;
+    static const char *const memory_ends[] = {END_KERNEL_OOM, END_PHYSICAL_LIMIT, END_VIRTUAL_LIMIT,
+                                              END_HEAP_EXHAUSTED, NULL};
+    values[FAILED] += record->end_reason && !g_str_equal(record->end_reason, END_FINISHED);
+    values[STARVED] += g_strv_contains(memory_ends, record->end_reason ?: "");
     values[WALL] += wall_seconds;
     values[WAIT] += amount(record->runqueue_wait_ns) / NANOS;
     values[GC] += amount(record->gc_time_ms) / 1000;
-    if (known(record->granted_mb) && known(record->peak_memory_bytes)) {
-        double granted = (double)record->granted_mb * MIB;
-        values[RESERVED] += granted * wall_seconds;
-        values[WASTED] += MAX(granted - record->peak_memory_bytes, 0) * wall_seconds;
+    if (!isnan(record_wasted_gb_hours(record))) {
+        values[RESERVED] += record_reserved_gb_hours(record) * BYTE_SECONDS_PER_GB_HOUR;
+        values[WASTED] += record_wasted_gb_hours(record) * BYTE_SECONDS_PER_GB_HOUR;
     }
     metrics->partial_records += record->partial > 0;
     metrics->lost_events += amount(record->lost_events);
@@ -166,8 +144,8 @@ static void count_live(struct task *task, void *context)
     struct metrics *metrics = context;
     if (task->ended)
         return;
-    double *values = group_of(metrics, task->record)->values;
-    double granted = amount(task->record->granted_mb) * MIB;
+    double *values = totals_of(metrics, task->record);
+    double granted = amount(record_grant(task->record).mb) * MIB;
     values[LIVE]++;
     values[NEAR_LIMIT] +=
         granted > 0 && amount(task->rss_bytes) * 100 >= granted * NEAR_LIMIT_PERCENT;
@@ -214,7 +192,7 @@ static void write_groups(struct metrics *metrics, GString *text)
     for (int family = 0; family < GROUP_FAMILY_COUNT; family++) {
         write_heading(text, &group_families[family]);
         GHashTableIter groups;
-        g_hash_table_iter_init(&groups, metrics->groups);
+        g_hash_table_iter_init(&groups, metrics->groups.by_labels);
         for (void *labels, *group; g_hash_table_iter_next(&groups, &labels, &group);) {
             double *value = &((struct group *)group)->values[family];
             write_sample(text, group_families[family].name, labels, *value);
@@ -240,6 +218,7 @@ static void write_tasks(struct metrics *metrics, GString *text)
         {"task_granted_bytes", "Memory granted to one running task."},
     };
     static const double units[] = {NANOS, 1, 1, 1.0 / MIB};
+    g_autoptr(GString) labels = g_string_new(NULL);
     /* The oldest keep their series, so that none comes and goes. */
     g_ptr_array_sort(metrics->live, oldest_first);
     unsigned shown = MIN(metrics->live->len, metrics->max_task_series);
@@ -249,16 +228,15 @@ static void write_tasks(struct metrics *metrics, GString *text)
             const struct task *task = metrics->live->pdata[i];
             const struct record *record = task->record;
             const int64_t values[] = {record->cpu_ns, task->memory_bytes, record->peak_memory_bytes,
-                                      record->granted_mb};
+                                      record_grant(record).mb};
             if (!known(values[family]))
                 continue;
-            group_labels(metrics, record->kind, record->user);
-            add_label(metrics->labels, "id", record->id);
+            labels_add(g_string_truncate(labels, 0), "kind", record->kind);
+            labels_add(labels, "user", record->user);
+            labels_add(labels, "id", record->id);
             /* Two tasks may claim one id, and a repeated series would spoil the scrape. */
-            g_string_append_printf(metrics->labels, ",pid=\"%" G_GINT64_FORMAT "\"",
-                                   record->root_pid);
-            write_sample(text, families[family].name, metrics->labels->str,
-                         values[family] / units[family]);
+            g_string_append_printf(labels, ",pid=\"%" G_GINT64_FORMAT "\"", record->root_pid);
+            write_sample(text, families[family].name, labels->str, values[family] / units[family]);
         }
     }
     write_single(text, "tasks_without_series", "Running tasks beyond the cap on per-task series.",
