@@ -38,10 +38,10 @@ def job(cluster, agent):
             "mapreduce.map.failures.maxpercent": 100,
             "mapreduce.job.maxtaskfailures.per.tracker": 100,
             "mapreduce.map.java.opts": "-Xmx128m",
-            "work.heap-per-input": 100,
+            "work.heap-per-input": 30,
             "work.command": command,
         }
-        inputs = cluster.inputs(2 << 20, *[100] * (len(ENDINGS) - 1))
+        inputs = cluster.inputs(5 << 20, *[1 << 20] * (len(ENDINGS) - 1))
         job = cluster.submit("Work", inputs, settings)
         victim = wait_for(lambda: marker.exists() and marker.read_text().strip(), "victim", 600)
         cluster.preempt(victim)
