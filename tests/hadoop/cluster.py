@@ -239,6 +239,8 @@ class Cluster:
 
     def start(self):
         (self.conf_dir / "log4j.properties").write_text(LOG_SETTINGS)
+        # The daemons cache what /jmx serves for this many seconds: short, like their heartbeats.
+        (self.conf_dir / "hadoop-metrics2.properties").write_text("*.period=1\n")
         self.write_site_files()
         with self.log.open("w") as log:
             self.process = subprocess.Popen(

@@ -7,7 +7,9 @@
 #include "hadoop/nodemanager.h"
 #include "jvm/watch.h"
 
+#include <glib-unix.h>
 #include <sys/inotify.h>
+#include <sys/syscall.h>
 
 enum { GRACE_MS = 3000, RETRY_MS = 1000, MAX_JOB_READS = 3 };
 
@@ -42,7 +44,9 @@ struct container {
     struct rule rule;
 
     struct question *question;
-    bool answered, finished;
+    bool answered, root_ended, finished;
+    int root; /* a pidfd */
+    unsigned root_watch;
     const char *yarn_reason;
     enum log_outcome outcome;
     unsigned grace_timer;
@@ -54,7 +58,7 @@ struct container *container_new(struct record *record)
 {
     struct container *container = g_new0(struct container, 1);
     container->record = record;
-    container->syslog = -1;
+    container->syslog = container->root = -1;
     return container;
 }
 
@@ -65,6 +69,9 @@ void container_free(struct container *container)
     g_clear_pointer(&container->question, nodemanager_cancel);
     g_clear_handle_id(&container->retry_timer, g_source_remove);
     g_clear_handle_id(&container->grace_timer, g_source_remove);
+    g_clear_handle_id(&container->root_watch, g_source_remove);
+    if (container->root >= 0)
+        close(container->root);
     watch_free(container->log_watch);
     if (container->syslog >= 0)
         close(container->syslog);
@@ -134,12 +141,13 @@ static void take_answer(const struct nodemanager_answer *answer, void *context)
     /* Another user's container is not this one, whatever id it goes by. */
     if (g_strcmp0(answer->user, record->user) == 0) {
         container->answered = true;
-        container->yarn_reason = answer->end_reason;
         set_grant(record, answer->memory_mb, "nodemanager");
         record->vmem_checked = answer->vmem_checked;
         if (!known(record->vcores))
             record->vcores = answer->vcores;
     }
+    if (container->answered)
+        container->yarn_reason = answer->end_reason;
     if (container->finished)
         set_end_reason(container);
     if (container->grace_timer) {
@@ -151,7 +159,38 @@ static void take_answer(const struct nodemanager_answer *answer, void *context)
 static void ask_nodemanager(struct container *container)
 {
     if (!container->question && container->place.user_believed)
-        container->question = nodemanager_ask(container->record, take_answer, container);
+        container->question =
+            nodemanager_ask(container->record, container->root_ended, take_answer, container);
+}
+
+static void ask_why_it_ended(struct container *container)
+{
+    if (container->root_ended)
+        return;
+    container->root_ended = true;
+    /* An answer already on its way may be from before the kill. */
+    g_clear_pointer(&container->question, nodemanager_cancel);
+    ask_nodemanager(container);
+}
+
+static gboolean on_root_end(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition,
+                            void *context)
+{
+    struct container *container = context;
+    container->root_watch = 0;
+    ask_why_it_ended(container);
+    return G_SOURCE_REMOVE;
+}
+
+/* To the NodeManager a container is over when its root is, and a killed JVM can outlast the
+ * NodeManager's memory of why it was killed. */
+static void watch_root(struct container *container)
+{
+    if (container->root >= 0 || !container->question)
+        return;
+    container->root = syscall(SYS_pidfd_open, (pid_t)container->record->root_pid, 0);
+    if (container->root >= 0)
+        container->root_watch = g_unix_fd_add(container->root, G_IO_IN, on_root_end, container);
 }
 
 static gboolean retry_job(void *pointer);
@@ -191,6 +230,7 @@ void container_observe(struct container *container, const struct launch *launch)
         record_set_text(&record->user, container->place.claimed_user);
     if (!container->answered)
         ask_nodemanager(container);
+    watch_root(container);
     if (!known(record->granted_mb)) {
         int64_t limit = cgroup_limit_mb(launch->process.pid, record->container_id);
         if (known(limit))
@@ -237,14 +277,11 @@ void container_finish(struct container *container)
 
 bool container_await(struct container *container, void (*done)(void *context), void *context)
 {
-    const char *reason = container->record->end_reason;
-    if (reason && !g_str_equal(reason, END_FINISHED)) {
-        /* An answer already on its way may be from before the kill. */
+    g_clear_handle_id(&container->root_watch, g_source_remove);
+    if (container->answered && g_strcmp0(container->record->end_reason, END_FINISHED) == 0)
         g_clear_pointer(&container->question, nodemanager_cancel);
-        ask_nodemanager(container);
-    } else if (!container->answered) {
-        ask_nodemanager(container);
-    }
+    else
+        ask_why_it_ended(container);
     if (!container->question)
         return false;
     container->done = done;

@@ -24,6 +24,7 @@ enum {
 
 struct question {
     char *container_id, *application_id;
+    bool ended;
     nodemanager_callback *callback;
     void *context;
     atomic_bool cancelled;
@@ -115,7 +116,7 @@ static CURL *new_connection(const struct nodemanager_options *options)
 /* NULL with no error if the NodeManager does not know of it, or no longer does. */
 static json_t *get(const char *path, GError **error)
 {
-    g_autofree char *url = g_strdup_printf("%s/ws/v1/node/%s", base_url, path);
+    g_autofree char *url = g_strdup_printf("%s/%s", base_url, path);
     g_autoptr(GString) body = g_string_new(NULL);
     curl_easy_setopt(connection, CURLOPT_URL, url);
     curl_easy_setopt(connection, CURLOPT_WRITEDATA, body);
@@ -139,7 +140,7 @@ static int64_t vmem_checked(void)
     static int64_t checked, next_time;
     if (g_get_monotonic_time() < next_time)
         return checked;
-    json_auto_t *document = get("info", NULL);
+    json_auto_t *document = get("ws/v1/node/info", NULL);
     int flag;
     if (json_unpack(document, "{s:{s:b}}", "nodeInfo", "vmemCheckEnabled", &flag) != 0)
         return UNKNOWN;
@@ -149,7 +150,7 @@ static int64_t vmem_checked(void)
 
 static bool application_runs(const char *id)
 {
-    g_autofree char *path = g_strconcat("apps/", id, NULL);
+    g_autofree char *path = g_strconcat("ws/v1/node/apps/", id, NULL);
     json_auto_t *document = get(path, NULL);
     const char *state = "";
     json_unpack(document, "{s:{s:s}}", "app", "state", &state);
@@ -174,12 +175,27 @@ static const char *reason_of_status(int exit_status, const struct question *ques
     }
 }
 
+/* The REST service can forget a container within a heartbeat of its end. Its metrics stay for 10 s,
+ * though Hadoop may serve them from a cache that is as old. */
+static void fetch_late_reason(struct question *question)
+{
+    g_autofree char *path =
+        g_strconcat("jmx?qry=Hadoop:*,name=ContainerResource_", question->container_id, NULL);
+    json_auto_t *document = get(path, NULL);
+    int exit_status;
+    if (json_unpack(document, "{s:[{s:i}]}", "beans", "ExitCode", &exit_status) == 0)
+        question->answer.end_reason = reason_of_status(exit_status, question);
+}
+
 static void fetch_answer(struct question *question)
 {
-    g_autofree char *path = g_strconcat("containers/", question->container_id, NULL);
+    g_autofree char *path = g_strconcat("ws/v1/node/containers/", question->container_id, NULL);
     json_auto_t *document = get(path, &question->error);
-    if (!document)
+    if (!document) {
+        if (question->ended && !question->error)
+            fetch_late_reason(question);
         return;
+    }
     const char *user;
     int memory_mb, vcores, exit_status;
     if (json_unpack(document, "{s:{s:s,s:i,s:i,s:i}}", "container", "user", &user,
@@ -253,8 +269,8 @@ static void start_worker(struct nodemanager_options *options)
         atexit(stop_worker);
 }
 
-struct question *nodemanager_ask(const struct record *record, nodemanager_callback *callback,
-                                 void *context)
+struct question *nodemanager_ask(const struct record *record, bool ended,
+                                 nodemanager_callback *callback, void *context)
 {
     static bool started;
     if (!started)
@@ -266,6 +282,7 @@ struct question *nodemanager_ask(const struct record *record, nodemanager_callba
     struct question *question = g_new0(struct question, 1);
     question->container_id = g_strdup(record->container_id);
     question->application_id = g_strdup(record->application_id);
+    question->ended = ended;
     question->callback = callback;
     question->context = context;
     g_thread_pool_push(worker, question, NULL);

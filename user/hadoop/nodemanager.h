@@ -15,7 +15,7 @@ extern struct nodemanager_options nodemanager_options;
 gboolean nodemanager_set_url(const char *option, const char *url, void *unused, GError **error);
 
 struct nodemanager_answer {
-    char *user; /* NULL if there was no answer */
+    char *user; /* NULL if there was no answer, or none but end_reason */
     int64_t memory_mb, vcores, vmem_checked;
     const char *end_reason; /* set if YARN killed it for a cause that has a name */
 };
@@ -24,6 +24,6 @@ typedef void nodemanager_callback(const struct nodemanager_answer *answer, void 
 
 /* Returns at once: NULL if there is no NodeManager to ask. Otherwise `callback` is called once from
  * the main loop, unless the question is cancelled first. */
-struct question *nodemanager_ask(const struct record *record, nodemanager_callback *callback,
-                                 void *context);
+struct question *nodemanager_ask(const struct record *record, bool ended,
+                                 nodemanager_callback *callback, void *context);
 void nodemanager_cancel(struct question *question);
