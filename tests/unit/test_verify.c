@@ -108,6 +108,16 @@ TEST(differs_just_outside_the_tolerance)
     assert_false(agrees(UNKNOWN, NULL));
 }
 
+TEST(what_procfs_left_out_widens_only_the_upper_side)
+{
+    struct comparison comparison = {.kernel = 150, .low = 100, .high = 100, .unread = 50};
+    assert_true(comparison_agrees(&comparison));
+    comparison.kernel = 151;
+    assert_false(comparison_agrees(&comparison));
+    comparison.kernel = 99;
+    assert_false(comparison_agrees(&comparison));
+}
+
 TEST(what_procfs_cannot_see_excuses_only_an_excess)
 {
     assert_true(agrees(5000, "sampled"));
@@ -171,6 +181,7 @@ int main(void)
         cmocka_unit_test(does_not_take_a_reused_pid_for_the_same_process),
         cmocka_unit_test(tolerances_follow_the_host),
         cmocka_unit_test(differs_just_outside_the_tolerance),
+        cmocka_unit_test(what_procfs_left_out_widens_only_the_upper_side),
         cmocka_unit_test(what_procfs_cannot_see_excuses_only_an_excess),
         cmocka_unit_test(hadoop_keeps_a_childs_cpu_only_up_to_its_last_poll),
         cmocka_unit_test(hadoop_loses_daemons_and_names_with_a_newline),

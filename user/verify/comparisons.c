@@ -17,7 +17,7 @@ struct figure {
     char *text;
 };
 
-enum { KERNEL, PROCFS, PROCFS_LOW, PROCFS_HIGH, TOLERANCE, HADOOP, MISSED, FIGURES };
+enum { KERNEL, PROCFS, PROCFS_LOW, PROCFS_HIGH, TOLERANCE, UNREAD, HADOOP, MISSED, FIGURES };
 
 struct line {
     const char *id, *comm, *counter, *verdict, *note;
@@ -45,6 +45,7 @@ static const struct field data_fields[] = {
     NUMBER("procfs_low", PROCFS_LOW),
     NUMBER("procfs_high", PROCFS_HIGH),
     NUMBER("tolerance", TOLERANCE),
+    NUMBER("unread", UNREAD),
     NUMBER("hadoop", HADOOP),
     NUMBER("missed", MISSED),
     FIELD(struct line, note, TEXT, NULL),
@@ -87,8 +88,7 @@ static const char *note_on(const struct comparison *comparison)
 {
     if (!known(comparison->kernel))
         return "procfs shows this process in the tree, and the kernel side does not";
-    return comparison->kernel > comparison->high + comparison->tolerance ? comparison->unseen
-                                                                         : NULL;
+    return comparison_exceeds(comparison) ? comparison->unseen : NULL;
 }
 
 void comparison_output_add(struct comparison_output *output, const char *id,
@@ -109,6 +109,7 @@ void comparison_output_add(struct comparison_output *output, const char *id,
         .figures[PROCFS_LOW].number = comparison->low,
         .figures[PROCFS_HIGH].number = comparison->high,
         .figures[TOLERANCE].number = comparison->tolerance,
+        .figures[UNREAD].number = comparison->unread,
         .figures[HADOOP].number = comparison->hadoop,
         .figures[MISSED].number =
             polled ? MAX(0, comparison->kernel - comparison->hadoop) : UNKNOWN,

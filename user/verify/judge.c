@@ -32,9 +32,14 @@ int64_t rss_tolerance(const struct precision *precision)
     return RSS_COUNTERS * batch * precision->cpus * precision->page_bytes;
 }
 
+bool comparison_exceeds(const struct comparison *comparison)
+{
+    return comparison->kernel > comparison->high + comparison->unread + comparison->tolerance;
+}
+
 bool comparison_agrees(const struct comparison *comparison)
 {
     return known(comparison->kernel) &&
            comparison->kernel >= comparison->low - comparison->tolerance &&
-           (comparison->unseen || comparison->kernel <= comparison->high + comparison->tolerance);
+           (comparison->unseen || !comparison_exceeds(comparison));
 }

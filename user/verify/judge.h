@@ -34,9 +34,12 @@ struct comparison {
     int64_t kernel;
     int64_t low, high; /* procfs, around the kernel's reading */
     int64_t tolerance;
+    int64_t unread; /* the most that procfs may have left out */
     int64_t hadoop;
     /* Why procfs gives only a lower bound, or NULL. */
     const char *unseen;
 };
 
+/* Whether the kernel's figure is higher than procfs can account for. */
+bool comparison_exceeds(const struct comparison *comparison);
 bool comparison_agrees(const struct comparison *comparison);

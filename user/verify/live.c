@@ -51,13 +51,10 @@ static GHashTable *take_sample(struct watch *watch, struct tracker *tracker, GPt
     int64_t now = elapsed_ms(watch);
     watch->sample_due_ms =
         MIN(MAX(2 * now, FIRST_INTERVAL_MS), next_multiple(now, LAST_INTERVAL_MS));
-    GHashTable *host = sample_trees(tracker, trees, &watch->error);
-    if (host && now >= watch->poll_due_ms) {
+    bool polls = now >= watch->poll_due_ms;
+    if (polls)
         watch->poll_due_ms = next_multiple(now, POLLER_INTERVAL_MS);
-        for (unsigned i = 0; i < trees->len; i++)
-            poller_poll(&((struct checked_tree *)trees->pdata[i])->poller, host);
-    }
-    return host;
+    return sample_trees(tracker, trees, polls, &watch->error);
 }
 
 static void print_findings(struct comparison_output *output, const struct checked_tree *tree,
@@ -79,9 +76,6 @@ static int conclude(struct watch *watch, enum format format, GError **error)
         struct checked_tree *tree = watch->trees->pdata[i];
         for (GTreeNode *at = g_tree_node_first(tree->processes); at; at = g_tree_node_next(at))
             print_findings(output, tree, g_tree_node_value(at));
-        tree->whole.counters[COUNTER_CPU].hadoop = tree->poller.cpu_ns;
-        tree->whole.counters[COUNTER_PEAK_RSS].hadoop = tree->poller.peak_rss_bytes;
-        tree->whole.counters[COUNTER_PEAK_VMEM].hadoop = tree->poller.peak_vmem_bytes;
         print_findings(output, tree, &tree->whole);
     }
     return comparison_output_close(output) ? 0 : EXIT_DIFFERS;

@@ -175,6 +175,7 @@ static void compare_tree_cpu(struct sample *sample, struct sampled_tree *tree)
     struct checked_tree *checked = tree->checked;
     const struct record *record = checked->task->record;
     struct comparison cpu = {.counter = COUNTER_CPU, .pid = UNKNOWN, .kernel = record->cpu_ns};
+    cpu.hadoop = checked->poller.cpu_ns;
     cpu.low = cpu.high = checked->reaped_orphans_cpu_ns;
     int64_t present = 0, threads = 0;
     EACH_MEMBER(member, tree)
@@ -192,7 +193,10 @@ static void compare_tree_cpu(struct sample *sample, struct sampled_tree *tree)
     }
     /* Processes that began or ended during this sample may have used every CPU unread. */
     if (present != tree->members->len || record->processes != tree->processes_before_scan)
-        cpu.high += (g_get_monotonic_time() - sample->start_us) * 1000 * sample->precision.cpus;
+        cpu.unread = (g_get_monotonic_time() - sample->start_us) * 1000 * sample->precision.cpus;
+    /* An ending thread's time goes to its process before its last stretch is added to it. */
+    int64_t ended_threads = (record->threads - record->processes) - (threads - present);
+    cpu.unread += MAX(ended_threads, 0) * sample->precision.jiffy_ns;
     cpu.tolerance = cpu_tolerance(&sample->precision, 4 * present, threads) + cpu.high / 1000;
     if (record->processes > present && (!checked->strangers || checked->discards_children))
         cpu.unseen = "procfs loses the CPU of a process that no member waits for";
@@ -215,7 +219,9 @@ static void compare_tree_peaks(struct sample *sample, struct sampled_tree *tree)
     }
     rss.counter = COUNTER_PEAK_RSS;
     rss.kernel = record->peak_rss_bytes;
+    rss.hadoop = tree->checked->poller.peak_rss_bytes;
     vmem.counter = COUNTER_PEAK_VMEM;
+    vmem.hadoop = tree->checked->poller.peak_vmem_bytes;
     vmem.kernel = record->peak_vmem_bytes;
     attempt(sample, &tree->trials[rss.counter], rss);
     attempt(sample, &tree->trials[vmem.counter], vmem);
@@ -262,10 +268,11 @@ static void keep(struct findings *findings, const struct trial *trial)
     bool *made = &findings->made[latest.counter];
     if ((!trial->agreed && trial->differences < ATTEMPTS) || (*made && !comparison_agrees(kept)))
         return;
-    if (*made && trial->agreed && latest.counter >= COUNTER_PEAK_RSS && kept->low > latest.low)
-        kept->kernel = latest.kernel;
-    else
-        *kept = latest;
+    if (trial->agreed && latest.counter >= COUNTER_PEAK_RSS && kept->low > latest.low) {
+        latest.low = latest.high = kept->low;
+        latest.tolerance = kept->tolerance;
+    }
+    *kept = latest;
     *made = true;
 }
 
@@ -300,7 +307,7 @@ static bool compare_until_settled(struct sample *sample, GError **error)
     return true;
 }
 
-GHashTable *sample_trees(struct tracker *tracker, GPtrArray *trees, GError **error)
+GHashTable *sample_trees(struct tracker *tracker, GPtrArray *trees, bool polls, GError **error)
 {
     struct sample sample = {.tracker = tracker,
                             .precision = precision_of_host(),
@@ -316,6 +323,8 @@ GHashTable *sample_trees(struct tracker *tracker, GPtrArray *trees, GError **err
     for (unsigned i = 0; i < trees->len; i++) {
         struct checked_tree *checked = sample.trees[i].checked = trees->pdata[i];
         sample.trees[i].processes_before_scan = checked->task->record->processes;
+        if (polls)
+            poller_poll(&checked->poller, host);
         sample.trees[i].members = g_array_new(FALSE, FALSE, sizeof(struct member));
     }
     bool sampled = find_members(&sample, host, error) && compare_until_settled(&sample, error);

@@ -30,6 +30,6 @@ void checked_tree_free(struct checked_tree *tree);
 /* Whether a process is an orphan of the tree that the caller has inherited. */
 bool is_inherited_orphan(const struct checked_tree *tree, const struct proc_stat *process);
 
-/* Adds to the findings of `trees`, an array of struct checked_tree. Returns the process table that
- * it started from. */
-GHashTable *sample_trees(struct tracker *tracker, GPtrArray *trees, GError **error);
+/* Adds to the findings of `trees`, an array of struct checked_tree. If `polls`, Hadoop would look
+ * now too. Returns the process table that it started from. */
+GHashTable *sample_trees(struct tracker *tracker, GPtrArray *trees, bool polls, GError **error);
