@@ -1,7 +1,9 @@
 """Each end_reason on a real container, against Hadoop's own diagnostics."""
 
 import os
+import signal
 import sys
+from urllib.request import urlopen
 
 import pytest
 
@@ -19,6 +21,11 @@ ENDINGS = [
     (5, "preempted", "preempted"),
     (6, "finished", ""),
 ]
+
+
+def containers_known_to(cluster):
+    with urlopen(f"{cluster.nodemanager}/ws/v1/node/containers") as answer:
+        return answer.read().decode()
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +51,13 @@ def job(cluster, agent):
         inputs = cluster.inputs(5 << 20, *[1 << 20] * (len(ENDINGS) - 1))
         job = cluster.submit("Work", inputs, settings)
         victim = wait_for(lambda: marker.exists() and marker.read_text().strip(), "victim", 600)
-        cluster.preempt(victim)
+        # The agent is held up, as on a busy node, until the REST service has forgotten the victim.
+        agent.process.send_signal(signal.SIGSTOP)
+        try:
+            cluster.preempt(victim)
+            wait_for(lambda: victim not in containers_known_to(cluster), "forgetting")
+        finally:
+            agent.process.send_signal(signal.SIGCONT)
         job.wait()
     wait_for(lambda: len(job.records(agent)) >= len(job.attempts), "records")
     return job
