@@ -120,7 +120,7 @@ TEST(an_envelope_finds_an_exact_line)
     g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(struct point));
     for (int64_t mib = 10; mib <= 100; mib += 10)
         g_array_append_vals(points, &(struct point){mib * MIB, 50 + 3.0 * mib}, 1);
-    struct envelope envelope = envelope_fit(points, 0);
+    struct envelope envelope = envelope_fit(points, 0, INFINITY);
     assert_float_equal(envelope_at(&envelope, 55 * MIB), 215, 0.001);
     assert_float_equal(envelope_at(&envelope, 0), 80, 0.001);
     assert_in_range(envelope_at(&envelope, 200 * MIB), 650, 750);
@@ -130,7 +130,7 @@ TEST(equal_inputs_show_no_slope_so_growth_is_assumed)
 {
     g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(struct point));
     g_array_append_vals(points, (struct point[]){{128 * MIB, 290}, {128 * MIB + 1, 300}}, 2);
-    struct envelope envelope = envelope_fit(points, 100);
+    struct envelope envelope = envelope_fit(points, 100, INFINITY);
     assert_float_equal(envelope_at(&envelope, 64 * MIB), 300, 0.001);
     assert_in_range(envelope_at(&envelope, 256 * MIB), 500, 600);
 }
@@ -195,7 +195,7 @@ TEST(an_envelope_is_above_every_point)
         for (int count = g_rand_int_range(random, 1, 20); count > 0; count--)
             g_array_append_vals(points,
                                 &(struct point){any_size(random, 20), g_rand_double(random)}, 1);
-        struct envelope envelope = envelope_fit(points, 0);
+        struct envelope envelope = envelope_fit(points, 0, INFINITY);
         for (size_t i = 0; i < points->len; i++) {
             struct point point = g_array_index(points, struct point, i);
             assert_true(envelope_at(&envelope, point.input_bytes) >= point.mb - 1e-6);

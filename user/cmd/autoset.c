@@ -1,14 +1,17 @@
 #include "cmd/autoset_print.h"
 #include "cmd/commands.h"
+#include "cmd/conf_options.h"
 #include "cmd/options.h"
 #include "error.h"
 #include "hadoop/splits.h"
+#include "report/selection.h"
 #include "sizing/job_key.h"
 #include "sizing/job_lookup.h"
 
 static struct {
     char *input_bytes, *splits, *job, *user, *format;
-    char **confs, **definitions, **stores, **uids;
+    char **stores, **uids;
+    struct conf_options conf;
     gboolean backtest;
 } options;
 
@@ -18,12 +21,8 @@ static const GOptionEntry entries[] = {
     {"splits", 0, 0, G_OPTION_ARG_FILENAME, &options.splits, "A job.splitmetainfo", "FILE"},
     {"job", 0, 0, G_OPTION_ARG_FILENAME, &options.job,
      "Learn from the stored runs of this job key, or of this job id's key", "JOB"},
-    {"conf", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.confs,
-     "A job.xml, a site file, or a folder of site files; later ones win", "FILE"},
-    {"define", 'D', 0, G_OPTION_ARG_FILENAME_ARRAY, &options.definitions,
-     "A Hadoop setting, which wins over the files", "KEY=VALUE"},
-    {"store", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.stores,
-     "A store, an export, or a folder of them; may be repeated", "DB"},
+    CONF_OPTIONS(options.conf),
+    STORES_OPTION(&options.stores),
     {"user", 0, 0, G_OPTION_ARG_FILENAME, &options.user, "Whose runs to learn from", "USER"},
     {"uid", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.uids,
      "The account that their tasks ran as; may be repeated", "UID"},
@@ -33,52 +32,6 @@ static const GOptionEntry entries[] = {
      "table (default), json, csv, hadoop (-D options) or xml", "FORMAT"},
     {0},
 };
-
-/* Hadoop's tools take -DKEY=VALUE as one word, and GLib takes only two. */
-static GPtrArray *separate_definitions(char **argv)
-{
-    GPtrArray *words = g_ptr_array_new();
-    for (; *argv; argv++) {
-        bool joined = g_str_has_prefix(*argv, "-D") && (*argv)[2];
-        if (joined)
-            g_ptr_array_add(words, "-D");
-        g_ptr_array_add(words, *argv + (joined ? 2 : 0));
-    }
-    g_ptr_array_add(words, NULL);
-    return words;
-}
-
-static bool load_site_files(struct conf *conf, const char *folder, GError **error)
-{
-    static const char *const names[] = {"core-site.xml", "yarn-site.xml", "mapred-site.xml"};
-    bool found = false;
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *path = g_build_filename(folder, names[i], NULL);
-        if (!g_file_test(path, G_FILE_TEST_EXISTS))
-            continue;
-        if (!conf_load(conf, path, error))
-            return false;
-        found = true;
-    }
-    return found ||
-           fail(error, "%s holds no core-, yarn- or mapred-site.xml. Name a file.", folder);
-}
-
-static bool load_configuration(struct conf *conf, GError **error)
-{
-    for (char **path = options.confs; path && *path; path++)
-        if (!(g_file_test(*path, G_FILE_TEST_IS_DIR) ? load_site_files : conf_load)(conf, *path,
-                                                                                    error))
-            return false;
-    for (char **definition = options.definitions; definition && *definition; definition++) {
-        g_auto(GStrv) parts = g_strsplit(*definition, "=", 2);
-        if (g_strv_length(parts) != 2 || !*g_strstrip(parts[0]))
-            return fail(error, "-D '%s' is not a setting. Write -D KEY=VALUE.", *definition);
-        if (!conf_set(conf, parts[0], parts[1], false))
-            say("%s is final in a --conf file, so -D does not change it.", parts[0]);
-    }
-    return true;
-}
 
 static bool read_uids(GArray *uids, GError **error)
 {
@@ -218,10 +171,10 @@ static bool autoset(GError **error)
                     options.format);
     if ((options.job && !*options.job) || (options.user && !*options.user))
         return fail(error, "--job or --user is empty. Give a name, or leave the option out.");
-    g_autoptr(Conf) conf = conf_new();
+    g_autoptr(Conf) conf = conf_options_load(&options.conf, error);
     g_autoptr(GArray) uids = g_array_new(FALSE, FALSE, sizeof(int64_t));
     g_autofree char *submitter = NULL;
-    if (!load_configuration(conf, error) || !read_uids(uids, error) ||
+    if (!conf || !read_uids(uids, error) ||
         !conf_text(conf, "mapreduce.job.user.name", &submitter, error))
         return false;
     g_autofree char *key = options.stores ? job_key_read(conf) : NULL;
@@ -233,9 +186,7 @@ int cmd_autoset(int argc, char **argv, GError **error)
 {
     static const struct usage_text usage = {
         .summary = "Work out the memory to ask for: from a job's measured runs, or by the rule."};
-    g_autoptr(GPtrArray) words = separate_definitions(argv);
-    argc = (int)words->len - 1;
-    argv = (char **)words->pdata;
+    g_autoptr(GPtrArray) words = conf_options_separate(&argc, &argv);
     return options_parse(&argc, &argv, &usage, entries, NULL, error) && autoset(error) ? 0
                                                                                        : EXIT_ERROR;
 }

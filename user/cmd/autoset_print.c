@@ -75,12 +75,22 @@ static char *summary_of(const struct sized_kind *kind)
     return g_string_free(text, FALSE);
 }
 
+/* A reason is too long for a column, so a table has them under it. */
+static bool fits_table(const struct field *field, bool has_splits)
+{
+    return !g_str_equal(field->name, "reason") &&
+           (has_splits || !g_str_has_prefix(field->name, "split"));
+}
+
 void autoset_print_rows(const struct sized_kind *kinds, size_t count, enum format format)
 {
-    /* A reason is too long for a column, so a table has them under it. */
     bool table = format == FORMAT_TABLE;
-    struct output *output =
-        output_open(stdout, format, row_fields, G_N_ELEMENTS(row_fields) - table);
+    struct field fields[G_N_ELEMENTS(row_fields)];
+    size_t field_count = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(row_fields); i++)
+        if (!table || fits_table(&row_fields[i], kinds->splits))
+            fields[field_count++] = row_fields[i];
+    struct output *output = output_open(stdout, format, fields, field_count);
     for (const struct sized_kind *kind = kinds; kind < kinds + count; kind++) {
         if (!kind->splits)
             print_row(output, kind, UNKNOWN);

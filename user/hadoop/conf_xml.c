@@ -228,6 +228,16 @@ static void refuse_definitions(void *context, G_GNUC_UNUSED const char *name,
         refuse(context, "a task's configuration may not define entities.");
 }
 
+/* Expat knows only Unicode and Latin-1 by itself. This adds the other one-byte encodings. */
+static int describe_encoding(G_GNUC_UNUSED void *context, const char *name, XML_Encoding *encoding)
+{
+    for (size_t byte = 1; byte < G_N_ELEMENTS(encoding->map); byte++) {
+        g_autofree char *text = g_convert(&(char){(char)byte}, 1, "UTF-8", name, NULL, NULL, NULL);
+        encoding->map[byte] = text && *text ? (int)g_utf8_get_char(text) : -1;
+    }
+    return XML_STATUS_OK;
+}
+
 static bool read_document(struct load *load, int fd, const char *path)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -236,10 +246,12 @@ static bool read_document(struct load *load, int fd, const char *path)
     XML_SetUserData(parser, &document);
     XML_SetElementHandler(parser, on_start, on_end);
     XML_SetCharacterDataHandler(parser, on_text);
-    if (load->restricted)
+    if (load->restricted) {
         XML_SetStartDoctypeDeclHandler(parser, refuse_definitions);
-    else
+    } else {
         XML_SetExternalEntityRefHandler(parser, on_external_entity);
+        XML_SetUnknownEncodingHandler(parser, describe_encoding, NULL);
+    }
     bool read = feed(&document, fd);
     XML_ParserFree(parser);
     g_free(document.key);

@@ -114,7 +114,8 @@ static struct sizes unmeasured_sizes(const struct advisor *advisor, int64_t rule
         heap = wanted > configured ? fmax(heap, scaled) : scaled;
     }
     heap = ceil(fmax(heap, least_heap_mb(settings)));
-    return (struct sizes){heap, fmax(wanted - heap, jvm_overhead_mb(heap)), JVM_RESERVED_MB};
+    return (struct sizes){heap, fmax(wanted - heap, jvm_overhead_mb(heap)),
+                          JVM_RESERVED_MB + heap_tables_mb(heap)};
 }
 
 static struct sizes measured_sizes(const struct advisor *advisor, int64_t input_bytes)
@@ -122,15 +123,15 @@ static struct sizes measured_sizes(const struct advisor *advisor, int64_t input_
     const struct model *model = &advisor->model;
     double heap = model_mb(model, PART_HEAP, input_bytes);
     double outside = model_mb(model, PART_OUTSIDE, input_bytes);
-    /* Lower bounds can raise a size, but never show that it may fall. */
-    if (model->complete == 0) {
+    if (!model_speaks_for(model, input_bytes)) {
         double configured = MAX(0, advisor->settings.memory_mb);
         heap = fmax(heap, fmin(advisor->settings.heap_mb, configured));
         outside = fmax(outside, configured - heap);
     }
-    if (model->heap_limit_mb > 0 && heap > model->heap_limit_mb)
-        outside += jvm_overhead_mb(heap) - jvm_overhead_mb(model->heap_limit_mb);
-    return (struct sizes){ceil(heap), outside, model_mb(model, PART_VIRTUAL_OUTSIDE, input_bytes)};
+    double tables =
+        model->heap_limit_mb > 0 ? heap_tables_mb(fmax(0, heap - model->heap_limit_mb)) : 0;
+    return (struct sizes){ceil(heap), outside + tables,
+                          model_mb(model, PART_VIRTUAL_OUTSIDE, input_bytes) + tables};
 }
 
 static int64_t whole_mb(double mb)
@@ -138,10 +139,11 @@ static int64_t whole_mb(double mb)
     return ceil(CLAMP(mb - 1e-6, 1, 1e18));
 }
 
-/* The heap is the one part that can be made to fit. */
+/* The heap is the one part that can be made to fit, but it gives up no more than its share. */
 static int64_t heap_within(const struct advisor *advisor, const struct sizes *sizes, double mb)
 {
-    double room = mb - sizes->outside, ratio = advisor->limits.virtual_ratio;
+    double ratio = advisor->limits.virtual_ratio;
+    double room = fmax(mb - sizes->outside, sizes->heap * mb / (sizes->heap + sizes->outside));
     if (ratio > 0)
         room = fmin(room, mb * ratio - sizes->virtual_outside);
     double least = fmin(least_heap_mb(&advisor->settings), USUAL_HEAP_SHARE * mb);
@@ -169,8 +171,7 @@ struct advice advisor_advise(const struct advisor *advisor, int64_t input_bytes)
     advice.granted_mb = limits_grant(limits, advice.request_mb);
     if (!known(advisor->settings.heap_mb))
         return advice;
-    if (!advisor->measured) /* What a large rule leaves over is not known to be needed. */
-        sizes.outside = jvm_overhead_mb(fmin(sizes.heap, advice.request_mb));
+
     advice.heap_mb = advice.request_mb < advice.wanted_mb
                          ? heap_within(advisor, &sizes, advice.request_mb)
                          : whole_mb(sizes.heap);

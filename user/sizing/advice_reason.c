@@ -59,6 +59,8 @@ static void tell_evidence(GString *reason, const struct advisor *advisor,
             most_bytes);
     else if (!known(model->most_bytes) && known(advice->input_bytes))
         add(reason, "No sample has an input size, so this extrapolates as if it did not matter.");
+    if (model->complete > 0 && !model_speaks_for(model, advice->input_bytes))
+        add(reason, "That is too far to go below the configured size.");
 }
 
 static void tell_parts(GString *reason, const struct advisor *advisor, const struct advice *advice)
@@ -68,7 +70,7 @@ static void tell_parts(GString *reason, const struct advisor *advisor, const str
         return;
     add(reason, "Heap " MB ", and " MB " off-heap", advice->heap_mb,
         advice->physical_mb - advice->heap_mb);
-    if (advisor->model.children_mb >= 16)
+    if (advisor->model.children_mb > NOTABLE_CHILDREN_MB)
         add(reason, "and in child processes (which held up to %.0f MB)",
             advisor->model.children_mb);
     g_string_append_c(reason, '.');

@@ -44,7 +44,7 @@ static double hull_slope(const struct point *points, size_t count, double mean_b
 
 struct trend {
     double mean_bytes;
-    double steepest; /* the least-squares slope and two standard errors; infinite with no spread */
+    double slope, slope_doubt; /* by least squares, and two standard errors of that */
     double scatter_mb;
 };
 
@@ -66,7 +66,8 @@ static struct trend trend_of(const struct point *points, size_t count)
     double scatter = count > 2 ? sqrt(fmax(0, yy - slope * xy) / (count - 2)) : 0;
     double noise = fmax(scatter, LEAST_NOISE * mean_y);
     return (struct trend){.mean_bytes = points[0].input_bytes + mean_x,
-                          .steepest = xx > 0 ? slope + 2 * noise / sqrt(xx) : INFINITY,
+                          .slope = slope,
+                          .slope_doubt = xx > 0 ? 2 * noise / sqrt(xx) : INFINITY,
                           .scatter_mb = scatter};
 }
 
@@ -85,15 +86,17 @@ static void fit_line(struct envelope *envelope, const struct point *points, size
     double most_mb = least_mb + slope * (double)(most - least);
     /* Empty inputs give no proportion, so the rule's own stands in. */
     double proportional = most > 0 ? fmax(0, most_mb - fixed_mb) / most : 1.0 / (1 << 20);
-    double possible = spread ? fmin(proportional, trend.steepest) : proportional;
+    double possible = spread ? fmin(proportional, trend.slope + trend.slope_doubt) : proportional;
     envelope->least_bytes = least;
     envelope->most_bytes = most;
     envelope->least_mb = least_mb;
     envelope->mb_per_byte = slope;
-    envelope->mb_per_byte_beyond = fmax(slope, possible) * EXTRAPOLATION_MARGIN;
+    envelope->proven_mb_per_byte =
+        spread ? fmax(0, trend.slope - trend.slope_doubt) * EXTRAPOLATION_MARGIN : 0;
+    envelope->possible_mb_per_byte = fmax(slope, possible) * EXTRAPOLATION_MARGIN;
 }
 
-struct envelope envelope_fit(GArray *points, double fixed_mb)
+struct envelope envelope_fit(GArray *points, double fixed_mb, double reach)
 {
     struct envelope envelope = {.least_bytes = UNKNOWN, .most_bytes = UNKNOWN};
     g_array_sort(points, compare_points);
@@ -104,6 +107,7 @@ struct envelope envelope_fit(GArray *points, double fixed_mb)
     if (first < points->len)
         fit_line(&envelope, &g_array_index(points, struct point, first), points->len - first,
                  fixed_mb);
+    envelope.reach_bytes = reach * MAX(1, envelope.most_bytes);
     return envelope;
 }
 
@@ -113,8 +117,10 @@ double envelope_at(const struct envelope *envelope, int64_t input_bytes)
         return envelope->floor_mb;
     int64_t bytes = known(input_bytes) ? input_bytes : envelope->most_bytes;
     int64_t within = CLAMP(bytes, envelope->least_bytes, envelope->most_bytes);
-    double mb = envelope->least_mb +
-                envelope->mb_per_byte * (double)(within - envelope->least_bytes) +
-                envelope->mb_per_byte_beyond * (double)MAX(0, bytes - within);
+    double mb =
+        envelope->least_mb + envelope->mb_per_byte * (double)(within - envelope->least_bytes);
+    if (bytes > within)
+        mb += fmax(envelope->proven_mb_per_byte * (double)(bytes - within),
+                   envelope->possible_mb_per_byte * (fmin(bytes, envelope->reach_bytes) - within));
     return fmax(mb, envelope->floor_mb);
 }

@@ -11,13 +11,19 @@ enum {
 
 /* Nothing tells how far a killed task would have grown. */
 #define GROWTH_AFTER_KILL 2.0
+/* Past this many times its measured input, a task falls back on its configured size. */
+#define REACH 4.0
 /* Inputs this close count as the same. */
 #define LIKE_INPUT 0.9
 
+double heap_tables_mb(double heap_mb)
+{
+    return heap_mb / 16;
+}
+
 double jvm_overhead_mb(double heap_mb)
 {
-    /* The collector's tables grow with the heap. */
-    return JVM_RESIDENT_MB + heap_mb / 16;
+    return JVM_RESIDENT_MB + heap_tables_mb(heap_mb);
 }
 
 static double sort_heap_mb(int64_t sort_mb)
@@ -133,7 +139,7 @@ static bool *find_unmet(struct sample_span window, int64_t *runs)
 }
 
 static void fit_part(struct model *model, enum part part, struct sample_span window,
-                     const struct demand *demands, double fixed_mb)
+                     const struct demand *demands, double fixed_mb, double reach)
 {
     g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(struct point));
     for (size_t i = 0; i < window.count; i++) {
@@ -141,7 +147,7 @@ static void fit_part(struct model *model, enum part part, struct sample_span win
         if (window.samples[i].outcome == OUTCOME_COMPLETE)
             g_array_append_val(points, point);
     }
-    model->measured[part] = envelope_fit(points, fixed_mb);
+    model->measured[part] = envelope_fit(points, fixed_mb, reach);
 
     g_array_set_size(points, 0);
     for (size_t i = 0; i < window.count; i++) {
@@ -150,7 +156,7 @@ static void fit_part(struct model *model, enum part part, struct sample_span win
             point.mb > envelope_at(&model->measured[part], point.input_bytes))
             g_array_append_val(points, point);
     }
-    model->bounds[part] = envelope_fit(points, fixed_mb);
+    model->bounds[part] = envelope_fit(points, fixed_mb, reach);
 }
 
 struct model model_fit(struct sample_span window, const struct task_settings *settings,
@@ -173,10 +179,14 @@ struct model model_fit(struct sample_span window, const struct task_settings *se
     g_autofree struct demand *demands = g_new(struct demand, window.count);
     for (size_t i = 0; i < window.count; i++)
         demands[i] = demand_of(&fitting, &window.samples[i], unmet[i]);
-    bool jvm = known(settings->heap_mb);
-    fit_part(&model, PART_HEAP, window, demands, jvm ? least_heap_mb(settings) : 0);
-    fit_part(&model, PART_OUTSIDE, window, demands, jvm ? JVM_RESIDENT_MB : 0);
-    fit_part(&model, PART_VIRTUAL_OUTSIDE, window, demands, jvm ? JVM_RESERVED_MB : 0);
+    struct demand fixed = {0};
+    if (known(settings->heap_mb))
+        fixed =
+            (struct demand){{least_heap_mb(settings), with_margin(JVM_RESIDENT_MB, model.margin),
+                             with_margin(JVM_RESERVED_MB, model.margin / 2)}};
+    double reach = known(settings->memory_mb) ? REACH : INFINITY;
+    for (int part = 0; part < PART_COUNT; part++)
+        fit_part(&model, part, window, demands, fixed.mb[part], reach);
     return model;
 }
 
@@ -188,4 +198,11 @@ double model_mb(const struct model *model, enum part part, int64_t input_bytes)
         model->complete > 0 && known(input_bytes) && input_bytes < LIKE_INPUT * bounds->least_bytes;
     return fmax(envelope_at(&model->measured[part], input_bytes),
                 below_bounds ? bounds->floor_mb : envelope_at(bounds, input_bytes));
+}
+
+bool model_speaks_for(const struct model *model, int64_t input_bytes)
+{
+    const struct envelope *measured = &model->measured[PART_OUTSIDE];
+    return model->complete > 0 &&
+           (!known(measured->most_bytes) || input_bytes <= measured->reach_bytes);
 }

@@ -6,7 +6,7 @@
 #include "sizing/task_settings.h"
 
 /* A task's JVM beyond its heap: resident, and reserved (mostly for classes and compiled code). */
-enum { JVM_RESIDENT_MB = 150, JVM_RESERVED_MB = 2200 };
+enum { JVM_RESIDENT_MB = 150, JVM_RESERVED_MB = 2600 };
 
 /* The heap is that of a map's or a reducer's JVM, which Hadoop lets us set. Any other task is
  * sized as a whole: all of it is "outside". */
@@ -35,8 +35,14 @@ struct sample_span model_window(struct sample_span all);
 struct model model_fit(struct sample_span window, const struct task_settings *settings,
                        bool sums_rss);
 
+/* Whether finished tasks came near enough to this input to show that it needs less than it has. */
+bool model_speaks_for(const struct model *model, int64_t input_bytes);
+
 /* With the margin. */
 double model_mb(const struct model *model, enum part part, int64_t input_bytes);
+
+/* What a collector needs to keep track of a heap. */
+double heap_tables_mb(double heap_mb);
 
 /* The resident memory that a JVM needs beside a heap, where it has not been measured. */
 double jvm_overhead_mb(double heap_mb);

@@ -12,10 +12,12 @@
 #define GC_SHARE_STARVED 0.2
 /* Data that may be garbage needs room, but not the room that long-lived data does. */
 #define HEAP_PER_UNPROVEN 1.2
-/* After more collections than this, what they kept starts to speak for what none of them met. */
-#define FEW_COLLECTIONS 8.0
+/* These come before a task's work begins, and so tell nothing of it. */
+#define STARTUP_COLLECTIONS 5
+/* However many collections found only garbage, a task may keep what it makes last. */
+#define LEAST_DOUBT 0.125
 /* More CPU than the launch scripts use. */
-#define WORKING_CHILD_NS 200000000
+#define WORKING_CHILD_NS 100000000
 
 /* 0 if unknown. No machine has the petabyte that this stops at. */
 static double megabytes(int64_t bytes)
@@ -56,11 +58,13 @@ static void read_heap(const struct record *record, struct sample *sample)
 
     /* Objects made after the last collection may be live, and so may a peak that we missed. */
     bool missed = record->live_heap_exact == 0 || !known(record->peak_used_heap_bytes);
-    double doubt = missed ? 1 : FEW_COLLECTIONS / fmax(FEW_COLLECTIONS, record->gc_count);
-    double unproven = live + ((missed ? resident : used) - live) * doubt;
+    double garbage = (missed ? resident : used) - live;
+    double tests = fmax(0, (double)record->gc_count - STARTUP_COLLECTIONS);
+    double doubt = missed ? 1 : fmax(LEAST_DOUBT, 1 / (1 + tests));
+    double unproven = live + garbage * doubt;
     /* Collections come as often as the free heap fills. */
     double share = gc_share(record);
-    double free = (resident - live) * fmin(1, share / GC_SHARE_ALLOWED);
+    double free = garbage * fmin(1, share / GC_SHARE_ALLOWED);
     double need =
         fmax(HEAP_PER_LIVE * live + HEAP_SPARE_MB, fmax(HEAP_PER_UNPROVEN * unproven, live + free));
     bool limit_sufficed = sample->outcome == OUTCOME_COMPLETE && share < GC_SHARE_STARVED;
@@ -68,9 +72,12 @@ static void read_heap(const struct record *record, struct sample *sample)
     sample->heap.limit_mb = limit;
     sample->heap.live_mb = live;
     sample->heap.need_mb = limit_sufficed ? fmin(need, limit) : need;
-    sample->heap.most_resident_mb = fmin(resident, sample->memory_mb);
+    sample->heap.most_resident_mb =
+        fmin(resident, fmax(0, sample->memory_mb - sample->children_mb));
     /* Child processes may have peaked before the heap filled. */
-    double held = record->child_cpu_ns > WORKING_CHILD_NS ? MAX(0, record->sort_mb) : used;
+    bool children =
+        record->child_cpu_ns > WORKING_CHILD_NS || sample->children_mb > NOTABLE_CHILDREN_MB;
+    double held = children ? MAX(0, record->sort_mb) : used;
     sample->heap.least_resident_mb = fmin(held, sample->heap.most_resident_mb);
 }
 

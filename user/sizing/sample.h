@@ -8,6 +8,9 @@
 /* Room for short-lived objects. */
 #define HEAP_SPARE_MB 32
 
+/* More than the launch shell holds. */
+#define NOTABLE_CHILDREN_MB 16
+
 /* The figures of any but a complete sample are only lower bounds. */
 enum outcome {
     OUTCOME_COMPLETE,
