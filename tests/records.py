@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import random
 import subprocess
 from datetime import datetime, timedelta
 
@@ -50,6 +51,31 @@ def record(job=1, **fields):
         "configured_mb": 1024,
         "granted_mb": 1024,
     } | fields
+
+
+def mixed_records(count, seed, **fields):
+    """Records of a dozen jobs over three days. Some are over their grant, or lack a figure."""
+    chance = random.Random(seed)
+
+    def now_and_then_unknown(value):
+        return None if chance.random() < 0.1 else value
+
+    def one(job):
+        varied = {
+            "user": [None, "ana", "bo", "cy"][job % 4],
+            "queue": ["default", "etl", "ad hoc"][job % 3],
+            "job_key": f"step {job % 5}",
+            "start_time": f"2026-03-0{chance.randint(1, 3)}T12:00:00.{chance.randrange(SECOND):09}Z",
+            "wall_ns": now_and_then_unknown(chance.randrange(HOUR)),
+            "cpu_ns": now_and_then_unknown(chance.randrange(HOUR)),
+            "peak_memory_bytes": now_and_then_unknown(chance.randrange(2 * GIB)),
+            "granted_mb": now_and_then_unknown(chance.choice([1024, 2048, 4096])),
+            "estimated_grant_mb": chance.choice([None, 2048]),
+            "configured_mb": now_and_then_unknown(1500),
+        }
+        return record(job, **varied | fields)
+
+    return [one(chance.randint(1, 12)) for _ in range(count)]
 
 
 def json_lines(records):

@@ -13,7 +13,7 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
     g_autoptr(GArray) fields = stored_fields(NULL);
-    struct scan scan = {&(struct store_filter){0}, fields, keep, records};
+    struct scan scan = {.fields = fields, .visit = keep, .context = records};
     g_autoptr(Store) store = store_open(argv[1], &error);
     if (store && lines_scan("/dev/stdin", &scan, &error) &&
         store_put(store, (struct record **)records->pdata, records->len, 1000, &error))

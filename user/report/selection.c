@@ -14,7 +14,7 @@ static bool parse_age(const char *text, int64_t *since)
         {{"w", "week", "weeks"}, 604800},
     };
     g_auto(GStrv) parts =
-        g_regex_split_simple("^([0-9]+(?:\\.[0-9]+)?) *([a-z]+)(?: ago)?$", text, 0, 0);
+        g_regex_split_simple("^([0-9]+(?:\\.[0-9]+)?) *([a-z]+)(?: ago)?$", text, G_REGEX_RAW, 0);
     if (g_strv_length(parts) < 3)
         return false;
     for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
@@ -31,12 +31,15 @@ static bool parse_age(const char *text, int64_t *since)
 bool since_parse(const char *text, int64_t *since, GError **error)
 {
     *since = 0;
-    if (!text || (g_str_is_ascii(text) && parse_age(text, since)))
+    if (!text || parse_age(text, since))
         return true;
-    /* A date alone, or a time without seconds. */
-    static const char *const endings[] = {"", "T00:00:00", ":00"};
-    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
-        g_autofree char *whole = g_strconcat(text, endings[i], NULL);
+    /* The hour, minute and second may be left out. */
+    g_auto(GStrv) parts = g_regex_split_simple(
+        "^(\\d+-\\d+-\\d+)(?:[Tt ](\\d+:\\d+)(:[\\d.,]+)?)? ?(.*)$", text, G_REGEX_RAW, 0);
+    if (g_strv_length(parts) > 4) {
+        g_autofree char *whole =
+            g_strconcat(parts[1], "T", *parts[2] ? parts[2] : "00:00", *parts[3] ? parts[3] : ":00",
+                        g_str_equal(parts[4], "UTC") ? "Z" : parts[4], NULL);
         if (timestamp_parse(whole, since))
             return true;
     }

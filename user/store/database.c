@@ -15,7 +15,8 @@ static char *reading_uri(const char *path)
                        NULL);
 }
 
-sqlite3 *database_open(const char *path, bool *empty, GError **error)
+/* `empty` tells that the store has no tables yet. */
+static sqlite3 *database_open(const char *path, bool *empty, GError **error)
 {
     g_autofree char *uri = reading_uri(path);
     g_autoptr(sqlite3) db = sql_open(uri, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, error);
@@ -38,13 +39,28 @@ static char *conditions(const struct store_filter *filter)
         filter->since ? " AND start_time >= ?5" : "", NULL);
 }
 
+static void in_sieve(sqlite3_context *call, G_GNUC_UNUSED int count, sqlite3_value **values)
+{
+    int64_t start =
+        sqlite3_value_type(*values) == SQLITE_NULL ? UNKNOWN : sqlite3_value_int64(*values);
+    sqlite3_result_int(call, sieve_has(sqlite3_user_data(call), start));
+}
+
 bool database_scan(sqlite3 *db, const struct scan *scan, GError **error)
 {
-    const struct store_filter *filter = scan->filter;
+    static const struct store_filter everything;
+    const struct store_filter *filter = scan->filter ?: &everything;
+    const char *sifting = "";
+    if (scan->sieve) {
+        sqlite3_create_function(db, "in_sieve", 1, SQLITE_UTF8, (void *)scan->sieve, in_sieve, NULL,
+                                NULL);
+        /* The inner query reads only the index of keys. */
+        sifting = " AND rowid IN (SELECT rowid FROM records WHERE in_sieve(root_start_ns))";
+    }
     g_autofree char *columns = schema_columns(db, FIELDS_OF(scan->fields));
     g_autofree char *where = conditions(filter);
     g_autoptr(sqlite3_stmt) query =
-        sql_prepare(db, error, "SELECT %s FROM records WHERE %s", columns, where);
+        sql_prepare(db, error, "SELECT %s FROM records WHERE %s%s", columns, where, sifting);
     if (!query)
         return false;
     /* Binding a parameter that the query lacks does nothing. */
@@ -58,13 +74,31 @@ bool database_scan(sqlite3 *db, const struct scan *scan, GError **error)
     return sql_visit(query, FIELDS_OF(scan->fields), &stored, scan->visit, scan->context, error);
 }
 
+bool databases_scan(const GPtrArray *paths, const struct scan *scan, GError **error)
+{
+    for (unsigned i = 0; i < paths->len; i++) {
+        bool empty;
+        g_autoptr(sqlite3) db = database_open(paths->pdata[i], &empty, error);
+        if (!db || !(empty || database_scan(db, scan, error)))
+            return false;
+    }
+    return true;
+}
+
 static void add_host(const void *row, void *hosts)
 {
     g_ptr_array_add(hosts, g_strdup(((const struct record *)row)->host));
 }
 
-bool database_hosts(sqlite3 *db, GPtrArray *hosts, GError **error)
+GPtrArray *database_hosts(const char *path, GError **error)
 {
+    bool empty;
+    g_autoptr(sqlite3) db = database_open(path, &empty, error);
+    if (!db)
+        return NULL;
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(g_free);
+    if (empty)
+        return g_steal_pointer(&hosts);
     /* Steps through the index from each host to the next. */
     g_autoptr(sqlite3_stmt) query = sql_prepare(
         db, error,
@@ -72,5 +106,7 @@ bool database_hosts(sqlite3 *db, GPtrArray *hosts, GError **error)
         " SELECT (SELECT min(host) FROM records WHERE host > name) FROM hosts WHERE name NOT NULL)"
         " SELECT name FROM hosts WHERE name NOT NULL");
     struct record record;
-    return query && sql_visit(query, record_field("host"), 1, &record, add_host, hosts, error);
+    if (!query || !sql_visit(query, record_field("host"), 1, &record, add_host, hosts, error))
+        return NULL;
+    return g_steal_pointer(&hosts);
 }

@@ -10,21 +10,46 @@ enum { LONGEST_LINE = 1 << 20 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
-static bool is_one_of(const char *wanted, const char *a, const char *b, const char *c)
+typedef bool line_visitor(const char *line, void *context, GError **error);
+
+static bool each_line(const char *path, line_visitor *visit, void *context, GError **error)
 {
-    return !wanted || !g_strcmp0(wanted, a) || !g_strcmp0(wanted, b) || !g_strcmp0(wanted, c);
+    g_autoptr(FILE) file = fopen(path, "re");
+    if (!file)
+        return fail(error, "cannot read %s: %s. Check the path.", path, g_strerror(errno));
+    g_autofree char *line = g_malloc(LONGEST_LINE);
+    for (size_t number = 1; fgets(line, LONGEST_LINE, file); number++) {
+        g_autoptr(GError) cause = NULL;
+        char *text = g_str_has_prefix(line, "\xef\xbb\xbf") ? line + 3 : line;
+        if (strlen(line) == LONGEST_LINE - 1)
+            fail(&cause, "the line is longer than 1 MiB");
+        else if (!*line || (!strchr(line, '\n') && !feof(file)))
+            fail(&cause, "this is not UTF-8 text, but compressed, UTF-16 or damaged");
+        else if (*g_strchomp(text))
+            visit(text, context, &cause);
+        if (cause)
+            return fail(error,
+                        "%s, line %zu: %s. Give a store, or one whole JSON record on each line, as "
+                        "`taskmeter export` writes them.",
+                        path, number, cause->message);
+    }
+    return !ferror(file) ||
+           fail(error, "cannot read %s: %s. Check the disk.", path, g_strerror(errno));
 }
 
-static bool matches(const struct store_filter *filter, const struct record *record)
+/* Finds root_start_ns without parsing. False unless the line is plainly a whole record. */
+static bool peek_start(const char *line, int64_t *start)
 {
-    return is_one_of(filter->job, record->job_id, record->application_id, record->job_key) &&
-           is_one_of(filter->id, record->id, record->attempt_id, record->container_id) &&
-           is_one_of(filter->user, record->user, NULL, NULL) &&
-           is_one_of(filter->queue, record->queue, NULL, NULL) &&
-           (!filter->since || record->start_time >= filter->since);
+    static const char key[] = "\"root_start_ns\":";
+    const char *at = strstr(line, key);
+    if (!at || line[0] != '{' || !g_str_has_suffix(line, "}") || strstr(at + 1, key))
+        return false;
+    char *end;
+    *start = g_ascii_strtoll(at + strlen(key), &end, 10);
+    return end > at + strlen(key) && (*end == ',' || *end == '}');
 }
 
-static bool parse(const char *line, const GArray *fields, struct stored_record *stored,
+static bool parse(const char *line, const struct field *fields, size_t count, void *row,
                   GError **error)
 {
     json_error_t fault;
@@ -35,30 +60,53 @@ static bool parse(const char *line, const GArray *fields, struct stored_record *
     for (size_t i = 0; i < G_N_ELEMENTS(key); i++)
         if (!json_object_get(object, key[i]))
             return fail(error, "this is no record, as it has no \"%s\"", key[i]);
-    return row_from_json(object, FIELDS_OF(fields), stored, error);
+    return row_from_json(object, fields, count, row, error);
+}
+
+struct search {
+    const char *text;
+    struct sieve *sieve;
+};
+
+static bool search_line(const char *line, void *context, GError **error)
+{
+    const struct search *search = context;
+    /* An escape could spell the text in another way. */
+    if (!strstr(line, search->text) && !strchr(line, '\\'))
+        return true;
+    struct record record;
+    if (!peek_start(line, &record.root_start_ns) &&
+        !parse(line, record_field("root_start_ns"), 1, &record, error))
+        return false;
+    sieve_add(search->sieve, record.root_start_ns);
+    return true;
+}
+
+bool lines_search(const char *path, const char *text, struct sieve *sieve, GError **error)
+{
+    return each_line(path, search_line, &(struct search){text, sieve}, error);
+}
+
+struct reading {
+    const struct scan *scan;
+    struct record *stored; /* the start of a struct stored_record */
+};
+
+static bool scan_line(const char *line, void *context, GError **error)
+{
+    const struct reading *reading = context;
+    const struct scan *scan = reading->scan;
+    int64_t start;
+    if (scan->sieve && peek_start(line, &start) && !sieve_has(scan->sieve, start))
+        return true;
+    if (!parse(line, FIELDS_OF(scan->fields), reading->stored, error))
+        return false;
+    scan->visit(reading->stored, scan->context);
+    return true;
 }
 
 bool lines_scan(const char *path, const struct scan *scan, GError **error)
 {
-    g_autoptr(FILE) file = fopen(path, "re");
-    if (!file)
-        return fail(error, "cannot read %s: %s. Check the path.", path, g_strerror(errno));
-    g_autoptr(GArray) fields = stored_fields(NULL);
-    g_autoptr(Record) record = g_realloc(record_new(), sizeof(struct stored_record));
-    g_autofree char *line = g_malloc(LONGEST_LINE);
-    for (size_t number = 1; fgets(line, LONGEST_LINE, file); number++) {
-        const char *text = g_str_has_prefix(line, "\xef\xbb\xbf") ? line + 3 : line;
-        if (!text[strspn(text, " \t\r\n")])
-            continue;
-        g_autoptr(GError) cause = NULL;
-        if (!parse(text, fields, (struct stored_record *)record, &cause))
-            return fail(error,
-                        "%s, line %zu: %s. Give a store, or JSON Lines in UTF-8 as "
-                        "`taskmeter export` writes them.",
-                        path, number, cause->message);
-        if (matches(scan->filter, record))
-            scan->visit(record, scan->context);
-    }
-    return !ferror(file) ||
-           fail(error, "cannot read %s: %s. Check the disk.", path, g_strerror(errno));
+    g_autoptr(Record) stored = g_realloc(record_new(), sizeof(struct stored_record));
+    return each_line(path, scan_line, &(struct reading){scan, stored}, error);
 }

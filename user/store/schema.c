@@ -10,9 +10,10 @@ enum { APPLICATION_ID = 0x746d7472 }; /* "tmtr" */
  * from the field table. A step is for a change that older programs would misread. */
 static const char *const migrations[] = {
     "CREATE TABLE records (stored_time INTEGER PRIMARY KEY);"
-    "CREATE TABLE state (last_stored INTEGER, last_exported INTEGER, dropped_unexported INTEGER);"
-    "INSERT INTO state VALUES (0, 0, 0);"
-    "CREATE TABLE exports (folder TEXT PRIMARY KEY, last_exported INTEGER);",
+    "CREATE TABLE state (id INTEGER, last_stored INTEGER, last_exported INTEGER,"
+    " dropped_unexported INTEGER);"
+    "INSERT INTO state VALUES (random(), 0, 0, 0);"
+    "CREATE TABLE exports (folder TEXT PRIMARY KEY, last_exported INTEGER, pending INTEGER);",
 };
 enum { SCHEMA_VERSION = G_N_ELEMENTS(migrations) };
 

@@ -16,7 +16,6 @@ struct stored_record {
 /* The fields of a stored record: the named ones of the record, or all if `names` is NULL, and
  * then stored_time. */
 GArray *stored_fields(const char *const *names);
-#define FIELDS_OF(array) (const struct field *)(array)->data, (array)->len
 
 void stored_record_init(struct stored_record *stored);
 

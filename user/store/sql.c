@@ -33,16 +33,25 @@ bool sql_fail(sqlite3 *db, GError **error)
                 remedy(sqlite3_errcode(db)));
 }
 
-sqlite3 *sql_open(const char *name, int flags, GError **error)
+char *sql_path(const char *path)
+{
+    return g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
+}
+
+int sql_connect(const char *name, int flags, sqlite3 **db)
 {
     /* Counting SQLite's memory takes a lock at each allocation. */
     static bool configured;
     if (!configured)
         sqlite3_config(SQLITE_CONFIG_MEMSTATUS, false);
     configured = true;
+    return sqlite3_open_v2(name, db, flags | SQLITE_OPEN_NOMUTEX, NULL);
+}
 
+sqlite3 *sql_open(const char *name, int flags, GError **error)
+{
     g_autoptr(sqlite3) db = NULL;
-    if (sqlite3_open_v2(name, &db, flags | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK)
+    if (sql_connect(name, flags, &db) == SQLITE_OK)
         return g_steal_pointer(&db);
     fail(error, "cannot open the store %s: %s. Check the path and your rights to it.", name,
          g_strerror(sqlite3_system_errno(db)));

@@ -9,9 +9,17 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close_v2)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
+/* A GArray of struct field as two arguments: the fields and their count. */
+#define FIELDS_OF(array) (const struct field *)(array)->data, (array)->len
+
 /* Sets the error from the connection's last failure, and returns false. */
 bool sql_fail(sqlite3 *db, GError **error);
 
+/* The path in a form to which SQLite gives no meaning of its own, as it does to ":memory:". */
+char *sql_path(const char *path);
+
+/* Returns SQLite's code. `db` must be closed even after a failure. */
+int sql_connect(const char *name, int flags, sqlite3 **db);
 sqlite3 *sql_open(const char *name, int flags, GError **error);
 
 /* A private database, which moves to a temporary file when it outgrows a small cache. */

@@ -71,13 +71,12 @@ static bool configure(sqlite3 *db, GError **error)
 
 struct store *store_open(const char *path, GError **error)
 {
-    /* SQLite gives "", ":memory:" and "file:..." meanings of their own. */
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    if (!create_if_missing(absolute, error))
+    g_autofree char *name = sql_path(path);
+    if (!create_if_missing(path, error))
         return NULL;
     g_autoptr(Store) store = g_new0(struct store, 1);
     store->fields = stored_fields(NULL);
-    store->db = sql_open(absolute, SQLITE_OPEN_READWRITE, error);
+    store->db = sql_open(name, SQLITE_OPEN_READWRITE, error);
     if (!store->db || !configure(store->db, error) || !schema_prepare(store->db, error) ||
         !sql_integer(store->db, &store->dropped_unexported, error,
                      "SELECT dropped_unexported FROM state"))
