@@ -13,7 +13,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-
 from hadoop.cluster import write_configuration
 from harness import Agent, rows, taskmeter, wait_for
 from memory_group import memory_group
@@ -42,7 +41,9 @@ class Container:
         cached = self.work.parent / "filecache/12/job.xml"
         for folder in (self.work, self.logs, cached.parent):
             folder.mkdir(parents=True)
-        write_configuration(cached, {"mapreduce.job.name": "staged", "mapreduce.map.memory.mb": 2048})
+        write_configuration(
+            cached, {"mapreduce.job.name": "staged", "mapreduce.map.memory.mb": 2048}
+        )
         self.job_xml, self.syslog = self.work / "job.xml", self.logs / "syslog"
         self.job_xml.symlink_to(cached)
         self.syslog.write_text(f"INFO MapTask: Processing split: hdfs://a:8020/b:7+{1 << 29}\n")
@@ -162,7 +163,9 @@ def make_private(path):
 
 
 @pytest.mark.parametrize("spoil", [link_elsewhere, make_fifo, make_huge, make_private])
-@pytest.mark.parametrize(("file", "expected"), [("job_xml", UNKNOWN_JOB), ("syslog", UNKNOWN_SPLIT)])
+@pytest.mark.parametrize(
+    ("file", "expected"), [("job_xml", UNKNOWN_JOB), ("syslog", UNKNOWN_SPLIT)]
+)
 def test_a_bad_file_costs_only_its_own_fields(agent, disk, spoil, file, expected):
     container = Container(disk)
     spoil(getattr(container, file))
@@ -214,7 +217,9 @@ def test_a_forged_place_gives_no_user_and_taints_no_advice(agent, disk):
     real = Container(disk)
     forged = Container(disk / "forged", uid=MALLORY, numbers=real.numbers)
     os.chown(disk / "forged/usercache", MALLORY, MALLORY)
-    write_configuration(forged.job_xml, {"mapreduce.job.name": "staged", "mapreduce.map.memory.mb": 1})
+    write_configuration(
+        forged.job_xml, {"mapreduce.job.name": "staged", "mapreduce.map.memory.mb": 1}
+    )
     forged.run("head -c 200M /dev/zero | tail -c 200M")
     real.run()
     assert forged.record(agent)["user"] is None
@@ -258,3 +263,17 @@ def test_a_silent_nodemanager_delays_nothing_for_long(disk, tmp_path):
             assert containers[-1].facts(agent) == FACTS
             assert containers[-1].record(agent)["granted_mb"] is None
             assert agent.stop() == 0
+
+
+def test_a_nodemanager_under_another_account(disk, tmp_path):
+    container = Container(disk)
+    shutil.chown(disk / "usercache", "daemon")
+    options = ["--nodemanager", "none", "--nodemanager-user", "daemon"]
+    with Agent(tmp_path / "records.db", *options) as agent:
+        container.run()
+        assert container.record(agent)["user"] == "alice"
+
+
+def test_a_nodemanager_address_must_be_a_url(tmp_path):
+    result = taskmeter("agent", "--store", tmp_path / "db", "--nodemanager", "8042", status=None)
+    assert result.returncode != 0 and "takes a URL" in result.stderr

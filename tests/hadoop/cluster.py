@@ -40,7 +40,9 @@ from harness import BUILD, wait_for
 
 HADOOP_JAR = BUILD / "tests/hadoop/hadoop.jar"
 TEST_JAR = BUILD / "tests/hadoop/tests.jar"
-QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+QUICK_START = (
+    "-XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
 DAEMON_OPTIONS = f"{QUICK_START} -XX:+UseSerialGC --add-opens=java.base/java.lang=ALL-UNNAMED"
 LOG_SETTINGS = """\
 log4j.rootLogger=INFO,console

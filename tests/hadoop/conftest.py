@@ -1,5 +1,4 @@
 import pytest
-
 from hadoop.cluster import Cluster
 from harness import Agent
 

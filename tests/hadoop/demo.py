@@ -56,7 +56,9 @@ def check_against_procfs(cluster, attempt_ids):
         pid = jvm_of(cluster, attempt_id)
         for row in rows("verify", "--pid", pid, "--seconds", 0, status=None):
             if row["pid"] == pid:
-                figures = (shown(row[side], *units[row["counter"]]) for side in ("kernel", "procfs"))
+                figures = (
+                    shown(row[side], *units[row["counter"]]) for side in ("kernel", "procfs")
+                )
                 lines.append([attempt_id, str(pid), row["counter"], *figures, row["verdict"]])
     print_table(["LIVE ATTEMPT", "PID", "COUNTER", "KERNEL", "PROCFS", "VERDICT"], lines)
     return [line[-1] for line in lines] == ["agree"] * len(units) * len(attempt_ids)

@@ -40,5 +40,5 @@ test-hadoop: build/taskmeter hadoop-programs
 demo:
 	@[ "$$(id -u)" = 0 ] || { echo "The demo loads BPF programs. Run: sudo make demo" >&2; exit 1; }
 	@scripts/install-packages packages.txt tests/hadoop/packages.txt
-	@$(MAKE) --no-print-directory -j$(JOBS) build/taskmeter $(CLUSTER_PROGRAMS)
+	@$(MAKE) -s -j$(JOBS) build/taskmeter $(CLUSTER_PROGRAMS)
 	@PYTHONPATH=tests exec $(PYTHON) -m hadoop.demo

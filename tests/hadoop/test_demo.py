@@ -10,7 +10,12 @@ from harness import PROJECT, wait_for
 def start(command, folder):
     environment = {**os.environ, "TMPDIR": str(folder), "PYTHONPATH": "tests"}
     return subprocess.Popen(
-        command, cwd=PROJECT, env=environment, stdout=subprocess.PIPE, text=True, start_new_session=True
+        command,
+        cwd=PROJECT,
+        env=environment,
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
     )
 
 
@@ -25,7 +30,9 @@ def test_demo(root, tmp_path):
         output = demo.stdout.read()
     assert demo.returncode == 0, output
     assert len(re.findall(r"^attempt_\w+ .* agree$", output, re.M)) == 4 * 3
-    maps = re.findall(r"^attempt_\w+ +[\d.]+ s +(\d+) MiB +(\d+) MiB +1024 MB +(\d+) MB$", output, re.M)
+    maps = re.findall(
+        r"^attempt_\w+ +[\d.]+ s +(\d+) MiB +(\d+) MiB +1024 MB +(\d+) MB$", output, re.M
+    )
     assert [int(split) for _, split, _ in maps] == [96, 48, 16, 2]
     for peak, split, rule in maps:
         assert int(peak) > 2 * int(split) and rule == split

@@ -6,7 +6,6 @@ import sys
 from urllib.request import urlopen
 
 import pytest
-
 from harness import rows, taskmeter, wait_for
 from memory_group import memory_group
 

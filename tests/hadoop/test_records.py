@@ -5,7 +5,6 @@ import subprocess
 import time
 
 import pytest
-
 from harness import wait_for
 
 SIZES = [3_000_001, 70_000, 0]
@@ -15,7 +14,16 @@ SIZES = [3_000_001, 70_000, 0]
 def traced(cluster, agent, tmp_path_factory):
     """A finished job, and the agent's file calls: as its maps start, and while they only run."""
     trace = tmp_path_factory.mktemp("trace") / "calls"
-    command = ["strace", "-fy", "-e", "trace=%file,%desc", "-o", trace, "-p", str(agent.process.pid)]
+    command = [
+        "strace",
+        "-fy",
+        "-e",
+        "trace=%file,%desc",
+        "-o",
+        trace,
+        "-p",
+        str(agent.process.pid),
+    ]
     settings = {
         "mapreduce.job.name": "nightly é 2031-05-17",
         "mapreduce.job.queuename": "other",
@@ -91,6 +99,8 @@ def test_no_procfs_read_while_containers_run(traced):
 def test_combined_split(cluster, agent):
     text_format = "org.apache.hadoop.mapreduce.lib.input.CombineTextInputFormat"
     sizes = range(1000, 1300)
-    job = cluster.run("Work", cluster.inputs(*sizes), {"mapreduce.job.inputformat.class": text_format})
+    job = cluster.run(
+        "Work", cluster.inputs(*sizes), {"mapreduce.job.inputformat.class": text_format}
+    )
     assert [attempt.input_bytes for attempt in job.attempts] == [sum(sizes)]
     assert job.record_faults(agent) == []

@@ -4,7 +4,6 @@ import socket
 import subprocess
 
 import pytest
-
 from hadoop.cluster import Cluster, write_configuration
 from harness import Agent, rows
 

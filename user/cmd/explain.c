@@ -1,4 +1,5 @@
 #include "cmd/commands.h"
+#include "cmd/conf_options.h"
 #include "cmd/options.h"
 #include "error.h"
 #include "explain/explanation.h"
@@ -87,24 +88,23 @@ int cmd_explain(int argc, char **argv, GError **error)
         .summary = "Tells how an attempt or a container ended, who held what at its peak, and what "
                    "to change."};
     g_auto(GStrv) stores = NULL;
-    g_auto(GStrv) conf_files = NULL;
+    static struct conf_options conf_options;
     const GOptionEntry entries[] = {
         STORES_OPTION(&stores),
-        {"conf", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &conf_files,
-         "Hadoop configuration to fit the advice to; may be repeated", "FILE"},
+        CONF_OPTIONS(conf_options),
         {0},
     };
     enum format format;
+    g_autoptr(GPtrArray) words = conf_options_separate(&argc, &argv);
     if (!options_parse(&argc, &argv, &usage, entries, &format, error))
         return EXIT_ERROR;
     if (argc != 1 || !*g_strstrip(argv[0])) {
         fail(error, "give one attempt or container id. `taskmeter report` lists them.");
         return EXIT_ERROR;
     }
-    g_autoptr(Conf) conf = conf_new();
-    for (char **path = conf_files; path && *path; path++)
-        if (!conf_load(conf, *path, error))
-            return EXIT_ERROR;
+    g_autoptr(Conf) conf = conf_options_load(&conf_options, error);
+    if (!conf)
+        return EXIT_ERROR;
 
     struct matches matches = {0};
     bool read =

@@ -89,7 +89,9 @@ void explanation_print(FILE *to, const struct explanation *explanation)
     print_holders(to, record);
     PRINT_KNOWN(to, record, "summed RSS", "peak_rss_bytes", "virtual size", "peak_vmem_bytes",
                 "configured", "configured_mb", "granted", "granted_mb", "heap limit",
-                "max_heap_bytes", "committed heap", "peak_committed_heap_bytes", "live heap",
-                "peak_live_heap_bytes", "time in GC", "gc_time_ms");
+                "max_heap_bytes", "committed heap", "peak_committed_heap_bytes", "time in GC",
+                "gc_time_ms");
+    if (record->live_heap_exact == 1)
+        PRINT_KNOWN(to, record, "live heap", "peak_live_heap_bytes");
     print_advice(to, explanation);
 }

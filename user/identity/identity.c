@@ -11,14 +11,14 @@
 struct framework {
     const char *marker; /* a whole argument, usually the main class */
     const char *kind;
-    bool has_job_id;
     const char *attempt_grammar; /* if set, the row holds only with such an id... */
     unsigned attempt_position;   /* ...this many arguments after the marker */
+    bool has_job_id;
 };
 
 static const struct framework frameworks[] = {
-    {"org.apache.hadoop.mapred.YarnChild", "map", true, ATTEMPT_ID("m"), 3},
-    {"org.apache.hadoop.mapred.YarnChild", "reduce", true, ATTEMPT_ID("r"), 3},
+    {"org.apache.hadoop.mapred.YarnChild", "map", ATTEMPT_ID("m"), 3, .has_job_id = true},
+    {"org.apache.hadoop.mapred.YarnChild", "reduce", ATTEMPT_ID("r"), 3, .has_job_id = true},
     {"org.apache.hadoop.mapreduce.v2.app.MRAppMaster", "app-master", .has_job_id = true},
     {"org.apache.spark.executor.YarnCoarseGrainedExecutorBackend", .kind = "spark-executor"},
     {"org.apache.spark.executor.CoarseGrainedExecutorBackend", .kind = "spark-executor"},
