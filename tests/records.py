@@ -61,11 +61,12 @@ def mixed_records(count, seed, **fields):
         return None if chance.random() < 0.1 else value
 
     def one(job):
+        day = f"2026-03-0{chance.randint(1, 3)}"
         varied = {
             "user": [None, "ana", "bo", "cy"][job % 4],
             "queue": ["default", "etl", "ad hoc"][job % 3],
             "job_key": f"step {job % 5}",
-            "start_time": f"2026-03-0{chance.randint(1, 3)}T12:00:00.{chance.randrange(SECOND):09}Z",
+            "start_time": f"{day}T12:00:00.{chance.randrange(SECOND):09}Z",
             "wall_ns": now_and_then_unknown(chance.randrange(HOUR)),
             "cpu_ns": now_and_then_unknown(chance.randrange(HOUR)),
             "peak_memory_bytes": now_and_then_unknown(chance.randrange(2 * GIB)),

@@ -6,7 +6,6 @@ import subprocess
 from collections import Counter
 
 import pytest
-
 from harness import TASKMETER, rows, taskmeter
 from records import mixed_records, record, write_store
 

@@ -8,7 +8,6 @@ from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 
 import pytest
-
 from harness import TASKMETER, rows, taskmeter
 from records import GIB, HOUR, MIB, mixed_records, record, write_export, write_store
 

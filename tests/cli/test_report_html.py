@@ -5,7 +5,6 @@ import re
 import subprocess
 
 import pytest
-
 from harness import rows, taskmeter
 from records import HOUR, MIB, SECOND, record, write_store
 

@@ -12,7 +12,6 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-
 from harness import BUILD, TASKMETER, rows, taskmeter
 from records import HOUR, json_lines, record, write_export, write_store
 

@@ -3,7 +3,6 @@ import os
 import subprocess
 
 import pytest
-
 from hadoop.cluster import QUICK_START
 from harness import BUILD, PROJECT, rows, taskmeter
 from records import mixed_records, write_store
@@ -35,7 +34,7 @@ def test_spark_totals_equal_the_reports(tmp_path):
             store = write_store(stores / f"{node}.db", version)
             taskmeter("export", "--store", store, exports)
 
-    results = run_on_spark(PROJECT / "user/report/waste.sql", exports, tmp_path)
+    results = run_on_spark(PROJECT / "packaging/waste.sql", exports, tmp_path)
     for by, sparks in zip(("job", "user"), results, strict=True):
         ours = rows("report", "--store", stores, "--by", by)
         assert sum(total["tasks"] for total in sparks) == 900

@@ -1,12 +1,13 @@
 #include "report/report.h"
 #include "cmd/commands.h"
+#include "cmd/conf_options.h"
 #include "cmd/options.h"
 #include "error.h"
-#include "hadoop/conf.h"
 #include "report/selection.h"
 
 static struct {
-    char **stores, **confs;
+    char **stores;
+    struct conf_options conf;
     char *job, *user, *queue, *since, *by, *fields, *sort, *top, *format;
     gboolean over_grant, reverse;
 } options;
@@ -32,8 +33,7 @@ static const GOptionEntry entries[] = {
      "The fields to print, with commas between", "LIST"},
     {"format", 0, 0, G_OPTION_ARG_FILENAME, &options.format, "table (default), json, csv or html",
      "FORMAT"},
-    {"conf", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.confs,
-     "For html: Hadoop configuration to fit the advice to", "FILE"},
+    CONF_OPTIONS(options.conf),
     {0},
 };
 
@@ -58,11 +58,8 @@ static bool print_html(const struct report *report, GError **error)
 {
     if (options.fields)
         return fail(error, "the columns of the html report are fixed. Leave --fields out.");
-    g_autoptr(Conf) conf = conf_new();
-    for (char **path = options.confs; path && *path; path++)
-        if (!conf_load(conf, *path, error))
-            return false;
-    return report_print_html(report, conf, error);
+    g_autoptr(Conf) conf = conf_options_load(&options.conf, error);
+    return conf && report_print_html(report, conf, error);
 }
 
 static bool print(const struct report *report, GError **error)
@@ -73,9 +70,9 @@ static bool print(const struct report *report, GError **error)
     if (options.format && !format_parse(options.format, &format, NULL))
         return fail(error, "there is no format '%s'. Choose table, json, csv or html.",
                     options.format);
-    if (options.confs)
+    if (options.conf.files || options.conf.definitions)
         return fail(error,
-                    "only the html report gives advice. Add --format html, or leave --conf out.");
+                    "--conf and -D are for the advice of the html report. Add --format html.");
     return report_print(report, format, error);
 }
 
@@ -84,6 +81,7 @@ int cmd_report(int argc, char **argv, GError **error)
     static const struct usage_text usage = {
         .summary = "Lists stored records, or ranks jobs, users and queues by the memory that they\n"
                    "waste: (grant - peak) x wall time, in GB-hours."};
+    g_autoptr(GPtrArray) words = conf_options_separate(&argc, &argv);
     struct report report;
     bool ok = options_parse(&argc, &argv, &usage, entries, NULL, error) &&
               read_report(&report, error) && print(&report, error);

@@ -48,7 +48,12 @@ function addCell(line, column, { cells, values }, mostWaste) {
   }
 }
 
-function addRanking(main, { by, limit, columns, rows }) {
+const CAVEATS = ["estimated_grants", "unknown_waste", "partial"];
+
+function addRanking(main, { by, limit, columns: allColumns, rows }) {
+  const columns = allColumns.filter(
+    ({ name }) => !CAVEATS.includes(name) || rows.some((row) => row.values[name]),
+  );
   const section = add(main, "section");
   section.id = `by-${by}`;
   add(section, "h2", `Waste by ${by}${rows.length === limit ? `: the first ${limit}` : ""}`);
@@ -77,7 +82,7 @@ function addChart(parent, datasets, xTitle, yTitle) {
       animation: false,
       maintainAspectRatio: false,
       scales: { x: axis(xTitle), y: { ...axis(yTitle), grace: "5%" } },
-      plugins: { legend: { labels: { usePointStyle: true } }, tooltip: { callbacks: { label } } },
+      plugins: { legend: { labels: { usePointStyle: true, boxHeight: 8 } }, tooltip: { callbacks: { label } } },
     },
   });
 }

@@ -4,19 +4,52 @@
 #include "store/source.h"
 
 #include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* A record takes about 2 KiB. */
 enum { LONGEST_LINE = 1 << 20 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
+/* A private copy of a pipe's text, which has no name. Returns NULL with errno set. */
+static FILE *copy_pipe(const char *path)
+{
+    g_autofree char *name = NULL;
+    int descriptor = g_file_open_tmp(NULL, &name, NULL);
+    g_autoptr(FILE) copy = descriptor >= 0 && unlink(name) == 0 ? fdopen(descriptor, "w") : NULL;
+    g_autoptr(FILE) pipe = copy ? fopen(path, "re") : NULL;
+    if (!pipe)
+        return NULL;
+    char block[BUFSIZ];
+    for (size_t size; (size = fread(block, 1, sizeof block, pipe)) > 0;)
+        if (fwrite(block, 1, size, copy) != size)
+            return NULL;
+    return ferror(pipe) || fflush(copy) != 0 ? NULL : g_steal_pointer(&copy);
+}
+
+/* A command may read its sources several times, so a pipe's text is kept for as long as it runs. */
+static FILE *open_text(const char *path)
+{
+    static GData *copies;
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISFIFO(status.st_mode))
+        return fopen(path, "re");
+    FILE *copy = g_datalist_get_data(&copies, path) ?: copy_pipe(path);
+    if (!copy)
+        return NULL;
+    g_datalist_set_data(&copies, path, copy);
+    return lseek(fileno(copy), 0, SEEK_SET) == 0 ? fdopen(dup(fileno(copy)), "r") : NULL;
+}
+
 typedef bool line_visitor(const char *line, void *context, GError **error);
 
 static bool each_line(const char *path, line_visitor *visit, void *context, GError **error)
 {
-    g_autoptr(FILE) file = fopen(path, "re");
+    g_autoptr(FILE) file = open_text(path);
     if (!file)
-        return fail(error, "cannot read %s: %s. Check the path.", path, g_strerror(errno));
+        return fail(error, "cannot read %s: %s. Check the path and, for a pipe, TMPDIR.", path,
+                    g_strerror(errno));
     g_autofree char *line = g_malloc(LONGEST_LINE);
     for (size_t number = 1; fgets(line, LONGEST_LINE, file); number++) {
         g_autoptr(GError) cause = NULL;

@@ -70,7 +70,7 @@ bool merge_scan(const GPtrArray *paths, const struct sources *sources, const str
                 GError **error)
 {
     /* The filter comes last, or it could select a version that a later one has replaced. */
-    bool narrow = (scan->filter->job || scan->filter->id) && !sources->has_pipe;
+    bool narrow = scan->filter->job || scan->filter->id;
     g_autofree struct sieve *sieve = narrow ? g_new0(struct sieve, 1) : NULL;
     if (sieve && !fill_sieve(sieve, paths, sources, scan->filter, error))
         return false;

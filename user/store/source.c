@@ -72,7 +72,6 @@ static bool add_file(const FTSENT *entry, struct sources *sources, GError **erro
 static void add_pipe(const FTSENT *entry, struct sources *sources)
 {
     sources->files++;
-    sources->has_pipe = true;
     g_ptr_array_add(sources->exports, g_strdup(entry->fts_path));
 }
 

@@ -6,7 +6,6 @@
 
 struct sources {
     GPtrArray *stores, *exports; /* paths */
-    bool has_pipe;               /* which can be read only once */
     unsigned files;              /* empty ones too */
 };
 
