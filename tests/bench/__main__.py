@@ -29,7 +29,7 @@ ROWS = {
 def read_options():
     parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
     parser.add_argument("rows", nargs="*")
-    parser.add_argument("--seconds", type=float, default=15)
+    parser.add_argument("--seconds", type=float, default=figures.DEFAULT_SECONDS)
     parser.add_argument("--against", type=Path)
     options = parser.parse_args()
     for row in set(options.rows) - set(ROWS):

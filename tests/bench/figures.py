@@ -4,9 +4,11 @@ import random
 import statistics
 import time
 from fractions import Fraction
-from math import comb
+from math import ceil, comb
 from typing import NamedTuple
 
+FEWEST_FOR_AN_INTERVAL = 6
+DEFAULT_SECONDS = 15
 missed = []
 row = None
 
@@ -38,9 +40,10 @@ def subtract(minuends, subtrahends):
     return [one - other for one, other in zip(minuends, subtrahends, strict=True)]
 
 
-def interleave(turns, seconds, at_least=2):
+def interleave(turns, seconds):
     """Calls each of the named turns once a round, in a new order, until the time is up."""
     rounds, order, shuffler = [], list(turns), random.Random(0)
+    at_least = max(2, ceil(FEWEST_FOR_AN_INTERVAL * min(1, seconds / DEFAULT_SECONDS)))
     deadline = time.monotonic() + seconds
     while len(rounds) < at_least or time.monotonic() < deadline:
         shuffler.shuffle(order)
@@ -66,6 +69,8 @@ def show(label, values, unit="", verdict=""):
 
 
 def judge(label, values, unit, target, met, remark=""):
+    if 1 < len(values) < FEWEST_FOR_AN_INTERVAL:
+        remark = " (too few rounds to tell)"
     if not met:
         missed.append(f"{row}: {label}")
     show(label, values, unit, f"{target}: {'met' if met else 'MISSED'}{remark}")

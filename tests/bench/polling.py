@@ -110,7 +110,7 @@ def idle_row(options):
             time.sleep(0.3)
             return our_turn()
 
-        rounds = interleave({800: settled_turn, 8000: crowded_turn}, 1.5 * options.seconds)
+        rounds = interleave({800: settled_turn, 8000: crowded_turn}, options.seconds)
     heading("idle: taskmeter's CPU a second with ten times the idle processes", rounds)
     for idle in 800, 8000:
         show(f"{idle:,} idle processes", (costs[idle].total for costs in rounds), "ms")

@@ -1,6 +1,5 @@
 """The rows that time whole commands, starting and stopping a real agent between them."""
 
-import math
 import os
 import shutil
 import subprocess
@@ -25,7 +24,7 @@ def seconds_of(work):
 
 
 def own_share(work, agent_options):
-    """Both sides' CPU as a percentage of the trees' own. Counting it slows the work."""
+    """The agent's and the programs' CPU, in percent of the trees'. Counting slows the work."""
     with (
         running_agent(*agent_options) as agent,
         Programs.of(agent.process.pid) as programs,
@@ -35,8 +34,9 @@ def own_share(work, agent_options):
         work()
         wait_for(agent.records, "records")
         wait_until_idle(agent.process.pid)
-        ours = cpu_ns(agent.process.pid) - before + programs.total("run_time_ns")
-        return 100 * ours / (1e9 * metric(agent, "taskmeter_cpu_seconds_total"))
+        sides = cpu_ns(agent.process.pid) - before, programs.total("run_time_ns")
+        trees_ns = 1e9 * metric(agent, "taskmeter_cpu_seconds_total")
+        return [100 * side / trees_ns for side in sides]
 
 
 def compare_with_bare(title, work, agent_options, seconds):
@@ -45,16 +45,17 @@ def compare_with_bare(title, work, agent_options, seconds):
             return seconds_of(work)
 
     # This run also warms the caches.
-    share = own_share(work, agent_options)
+    agent_share, programs_share = own_share(work, agent_options)
     turns = {"bare": partial(seconds_of, work), "watched": watched}
-    # Six by default: the fewest that give a median an interval.
-    rounds = interleave(turns, seconds, at_least=math.ceil(seconds / 2.5))
+    rounds = interleave(turns, seconds)
     bare, watched = ([times[name] for times in rounds] for name in ("bare", "watched"))
     heading(title, rounds)
     show("bare", bare, "s")
     show("under the agent", watched, "s")
     not_above_noise("slowdown", (100 * (ratio - 1) for ratio in divide(watched, bare)), "%")
-    at_most(0.3, "taskmeter's CPU / the job's", [share], "%")
+    show("the agent's CPU / the job's", [agent_share], "%")
+    show("its programs' run time / the job's CPU", [programs_share], "%")
+    at_most(0.3, "both sides / the job's CPU", [agent_share + programs_share], "%")
 
 
 def job_row(options):
