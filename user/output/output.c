@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* A longer table is printed in parts, each under its own heading, to bound memory. */
-enum { TABLE_PART_ROWS = 10000 };
+enum { TABLE_PART_ROWS = 1000 };
 
 struct output {
     FILE *to;
