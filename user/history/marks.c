@@ -43,7 +43,10 @@ static void mark_update(struct task *task)
     struct record *record = task->record;
     record->last_update_cpu_ns = record->cpu_ns;
     record->last_update_gc_time_ms = own_gc_time_ms(record);
-    record->last_update_heap_bytes = record->committed_heap_bytes;
+    /* A collection between the two lines can resize the heap, before Hadoop's sample or after. */
+    if (!known(record->last_update_heap_bytes) ||
+        record->committed_heap_bytes < record->last_update_heap_bytes)
+        record->last_update_heap_bytes = record->committed_heap_bytes;
     /* If the JVM has gone before we look, the levels at the line before are the better ones. */
     if (task->vmem_bytes > MAX(record->last_update_vmem_bytes, 0) / 2) {
         record->last_update_rss_bytes = task->rss_bytes;

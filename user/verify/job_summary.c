@@ -147,7 +147,7 @@ void job_summary_print(const struct job_summary *summary, FILE *to)
     if (summary->joined)
         print_counters(summary, to);
     if (!summary->ended)
-        fputs("The history is cut off: it ends before the job does.\n", to);
+        fputs("The history is cut off or damaged: only what came before that is counted.\n", to);
     if (summary->uber && summary->joined)
         fputs("An uber job: each attempt is set against the whole application master.\n", to);
     print_note(to, summary->partial, "had only a partial record, and went unchecked.");

@@ -141,7 +141,8 @@ static void explain_gap(struct verdict *verdict, const struct history_attempt *a
     else if (quantity == QUANTITY_VIRTUAL)
         explain_level(verdict, record->last_update_vmem_bytes, UNKNOWN);
     else
-        explain_level(verdict, record->last_update_heap_bytes, UNKNOWN);
+        explain_up_to(verdict, CAUSE_LAST_SAMPLE,
+                      minus(verdict->measured, record->last_update_heap_bytes));
 
     /* Its counters are those of some earlier report, which left no line in the log. */
     if (!g_str_equal(attempt->status, "SUCCEEDED") && !known(record->last_update_cpu_ns))
