@@ -55,6 +55,8 @@ static void note_peaks(struct jvm *jvm, const struct jvm_reading *now)
     const struct jvm_reading *before = &jvm->last;
     int64_t committed = MAX(now->committed_bytes, now->initial_bytes);
     tree->peak_committed_bytes = MAX(tree->peak_committed_bytes, committed);
+    if (now->used_bytes - now->used_bytes / 16 > jvm->peak_used_bytes)
+        jvm->quick_looks = QUICK_LOOKS;
     jvm->peak_used_bytes = MAX(jvm->peak_used_bytes, now->used_bytes);
     if (now->pauses == 0)
         return;
