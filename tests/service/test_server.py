@@ -28,6 +28,21 @@ def test_slow_clients_lock_nobody_out(agent, container):
         wait_for(lambda: task.id in [r["id"] for r in agent.records()], "record")
 
 
+def test_unread_replies_are_bounded(root, tmp_path):
+    options = "--track-env", "UNREAD_TEST", "--task-series", "1000"
+    with Agent(tmp_path / "r.db", *options) as agent, ExitStack() as stack:
+        for _ in range(400):
+            sleeper = subprocess.Popen(["/bin/sleep", "600"], env={"UNREAD_TEST": "漢" * 80})
+            stack.enter_context(sleeper)
+            stack.callback(sleeper.kill)
+        reply_bytes = len(get(agent.address, "/metrics")[1].encode())
+        for _ in range(40):
+            stack.enter_context(connect(agent.address)).sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+        kept = (4 << 20) // reply_bytes + 2
+        assert kept < 20
+        wait_for(lambda: samples(agent)["taskmeter_http_evictions_total"] >= 40 - kept, "evictions")
+
+
 def test_one_connection_serves_many_requests(agent):
     with connect(agent.address) as client:
         request = b"GET /none HTTP/1.1\r\nHost: x\r\n"

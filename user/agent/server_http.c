@@ -176,6 +176,8 @@ struct http *http_start(const char *address, http_handler *handler, void *contex
     }
     int events = MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     g_source_add_unix_fd(&http->source, events, G_IO_IN);
+    /* Nothing recurses. This spares GLib a wake-up to take the descriptor out and put it back. */
+    g_source_set_can_recurse(&http->source, TRUE);
     g_source_attach(&http->source, NULL);
     return http;
 }

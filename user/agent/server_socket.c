@@ -10,6 +10,9 @@
 #include <netinet/tcp.h>
 #include <unistd.h>
 
+/* Left to itself, the kernel would hold megabytes for each client that does not read. */
+enum { SEND_BUFFER_BYTES = 64 << 10 };
+
 union endpoint {
     struct sockaddr any;
     struct sockaddr_in v4;
@@ -30,7 +33,7 @@ bool address_split(const char *address, char **host, int *port, GError **error)
 int socket_listen(const char *address, GError **error)
 {
     g_autofree char *host = NULL;
-    int port;
+    int port = 0;
     if (!address_split(address, &host, &port, error))
         return -1;
     g_autofree char *service = g_strdup_printf("%d", port);
@@ -43,6 +46,7 @@ int socket_listen(const char *address, GError **error)
     }
     int listener = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (listener < 0 || setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
+        setsockopt(listener, SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER_BYTES}, sizeof(int)) ||
         bind(listener, found->ai_addr, found->ai_addrlen) || listen(listener, SOMAXCONN)) {
         fail(error, "cannot listen on %s: %s. Choose another address with --listen.", address,
              g_strerror(errno));

@@ -60,7 +60,7 @@ int cmd_top(int argc, char **argv, GError **error)
         {0},
     };
     static const struct usage_text usage = {
-        .summary = "Show the tasks that are running now. Root and members of the group taskmeter "
+        .summary = "Shows the tasks that are running now. Root and members of the group taskmeter "
                    "see all of them; others see their own.",
     };
     enum format format;

@@ -71,5 +71,5 @@ const struct live_layout live_processes = {
 
 double live_percent(int64_t part, int64_t whole, double unit)
 {
-    return known(part) && whole > 0 ? round(1000.0 * part / (whole * unit)) / 10 : NAN;
+    return known(part) && whole > 0 ? round(10000.0 * part / (whole * unit)) / 100 : NAN;
 }

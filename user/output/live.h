@@ -34,5 +34,5 @@ struct live_layout {
 
 extern const struct live_layout live_tasks, live_processes;
 
-/* 100 * part / (whole * unit) to one decimal place, or NAN if either is unknown. */
+/* 100 * part / (whole * unit) to two decimal places, or NAN if either is unknown. */
 double live_percent(int64_t part, int64_t whole, double unit);

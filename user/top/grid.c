@@ -67,9 +67,9 @@ static void draw_cell(int line, int left, int width, const struct field *field, 
     } else if (left == 0) {
         for (excess++; excess > 0; text = g_utf8_next_char(text))
             excess -= character_width(text);
-        mvprintw(line, left, "~%s", text);
+        mvprintw(line, left, "+%s", text);
     } else {
-        mvprintw(line, left, "%.*s~", bytes_within(text, width - 1), text);
+        mvprintw(line, left, "%.*s+", bytes_within(text, width - 1), text);
     }
 }
 
