@@ -6,8 +6,7 @@ DOCDIR ?= $(PREFIX)/share/doc/taskmeter
 SYSCONFDIR ?= $(if $(filter /usr,$(PREFIX)),/etc,$(PREFIX)/etc)
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
-SHARED_FILES = $(JAR) packaging/alerts.yml packaging/dashboard.json \
-	$(wildcard packaging/*.sql)
+SHARED_FILES = $(JAR) packaging/alerts.yml packaging/dashboard.json packaging/waste.sql
 INSTALL_INPUTS = build/taskmeter build/packaging/taskmeter.1.in $(SHARED_FILES)
 CONFIGURATION = $(DESTDIR)$(SYSCONFDIR)/default/taskmeter
 # Installs $(1) as $(2), with this installation's paths filled in.

@@ -1,7 +1,6 @@
 """Real jobs, with the process-tree plug-in in the NodeManager and in the tasks."""
 
 import signal
-from pathlib import Path
 
 import pytest
 from hadoop.cluster import Cluster
@@ -33,7 +32,7 @@ def own_agent(plugged, tmp_path):
 
 
 def test_a_container_over_its_limit_is_killed_and_its_neighbour_succeeds(plugged, own_agent):
-    grow = Path(plugged.new_path("grow"))
+    grow = plugged.new_path("grow")
     hog = f"""
 import mmap, os, time
 def hold(size):
@@ -84,9 +83,14 @@ time.sleep(600)
 def test_losing_the_agent_mid_job_harms_nothing(plugged, own_agent):
     job = plugged.submit("Work", plugged.inputs(1000), {"work.cpu-ms": 300}, gate=True)
     job.at_gate(1)
-    wait_for(lambda: plugged.log.read_text().count(FROM_AGENT) > 0, "use of the agent")
+
+    def uses_agent():
+        log = plugged.log.read_text()
+        return log.rfind(FROM_AGENT) > log.rfind(FROM_PROCFS)
+
+    wait_for(uses_agent, "use of the agent")
     own_agent.stop(signal.SIGKILL)
-    wait_for(lambda: FROM_PROCFS in plugged.log.read_text(), "fall back to procfs")
+    wait_for(lambda: not uses_agent(), "fall back to procfs")
     (attempt,) = job.wait().attempts
     assert job.succeeded, job.diagnostics
     assert attempt.counters["CPU_MILLISECONDS"] >= 300

@@ -65,6 +65,21 @@ def test_spikes_and_forks_are_judged_as_hadoop_judges_them(agent, container, upd
     assert agreed(update(agent.address, task.pid)).rss < 135 * MIB
 
 
+def test_memory_that_a_sleeping_task_has_lost_does_not_count(agent, container, update):
+    """As when the kernel reclaims pages: the task neither runs nor takes a lock."""
+    task = container()
+    file = task.do("(file := os.memfd_create('pages'))")
+    task.do(f"os.posix_fallocate(file, 0, {100 * MIB})")
+    task.do("(pages := mmap.mmap(file, 0, mmap.MAP_SHARED | mmap.MAP_POPULATE)) and None")
+    assert agreed(update(agent.address, task.pid)).rss > 100 * MIB
+    os.truncate(f"/proc/{task.worker}/fd/{file}", 0)
+    assert agreed(update(agent.address, task.pid)).rss < 25 * MIB
+
+
+def test_the_pid_may_be_the_root_as_under_linux_container_executor(agent, container, update):
+    agreed(update(agent.address, container().root))
+
+
 def test_a_daemon_that_left_the_session_is_not_held_against_the_task(agent, container, update):
     task = container()
     keep_pid = f"open('{task.folder}/daemon', 'w').write(str(os.getpid()))"

@@ -1,13 +1,10 @@
 """The systemd unit. Other tools hold the agent to its terms, so no systemd need be running."""
 
 import re
-import shutil
 import signal
 import socket
 import subprocess
-import tempfile
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 from harness import PROJECT, Agent, rows, wait_for
@@ -44,26 +41,17 @@ def confined(agent, capabilities, *prefix):
 
 @pytest.fixture(scope="module")
 def tenant(agent):
-    """Another user's JVM, started before the agent under test. (`agent` has mounted bpffs.)"""
-    with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder, "Wait.java")
-        source.write_text(
-            "class Wait { public static void main(String[] a) throws Exception {"
-            " System.gc(); System.out.println(); System.in.read(); } }"
-        )
-        shutil.chown(folder, NOBODY)
-        with subprocess.Popen(
-            [shutil.which("java"), "-XX:TieredStopAtLevel=1", source],
-            env={"UNIT_TEST": "tenant"},
-            cwd=folder,
-            user=NOBODY,
-            group=NOBODY,
-            extra_groups=[],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-        ) as jvm:
-            jvm.stdout.readline()
-            yield
+    """Another user's JVM with a /tmp of its own, as under Docker, started before the agent under
+    test. (`agent` has mounted the BPF filesystem, as systemd would have.)"""
+    source = """class Wait { public static void main(String[] none) throws Exception {
+        System.gc(); System.out.println(); System.in.read(); } }"""
+    script = f"""mount -t tmpfs tmp /tmp; echo '{source}' >/tmp/Wait.java
+        UNIT_TEST=tenant exec setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups \
+            java -XX:TieredStopAtLevel=1 /tmp/Wait.java"""
+    command = ["unshare", "--mount", "sh", "-ec", script]
+    with subprocess.Popen(command, cwd="/", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as jvm:
+        assert jvm.stdout.readline()
+        yield
 
 
 def does_its_job(agent):

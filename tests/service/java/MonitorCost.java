@@ -11,6 +11,9 @@ import org.apache.hadoop.yarn.server.nodemanager.NodeManager;
 import org.apache.hadoop.yarn.server.nodemanager.containermanager.monitor.ContainerStartMonitoringEvent;
 import org.apache.hadoop.yarn.server.nodemanager.containermanager.monitor.ContainersMonitorImpl;
 import org.apache.hadoop.yarn.server.nodemanager.metrics.NodeManagerMetrics;
+import org.apache.log4j.Level;
+import org.apache.log4j.Logger;
+import org.apache.log4j.varia.NullAppender;
 
 /**
  * Runs the NodeManager's own monitor over running processes: CLASS AGENT PID... For each line of
@@ -48,6 +51,8 @@ public class MonitorCost {
   }
 
   public static void main(String[] arguments) throws Exception {
+    Logger.getRootLogger().addAppender(new NullAppender());
+    Logger.getRootLogger().setLevel(Level.INFO);
     Configuration conf = new YarnConfiguration();
     conf.set(YarnConfiguration.NM_CONTAINER_MON_PROCESS_TREE, arguments[0]);
     conf.set("taskmeter.agent.address", arguments[1]);
