@@ -178,6 +178,13 @@ def test_a_heap_stays_without_it(records, doubt):
     assert row["request_mb"] >= 850
 
 
+def test_one_unlucky_look_counts_only_against_an_unusual_attempt(records):
+    records.add_run(*[jvm(used=400)] * 10, jvm(used=400, live_heap_exact=False))
+    assert records.advice()[0]["heap_mb"] < 200
+    records.add_run(jvm(used=600, live_heap_exact=False))
+    assert records.advice()[0]["heap_mb"] > 600
+
+
 def test_memory_outside_the_heap_is_kept_and_named(records):
     held = [{"comm": comm, "memory_bytes": mb * MIB} for comm, mb in [("sort", 400), ("java", 250)]]
     records.add_run(*[jvm(used=100, outside=550, peak_processes=held, child_cpu_ns=SECOND)] * 10)

@@ -52,7 +52,35 @@ struct fitting {
     const struct task_settings *settings;
     bool sums_rss;
     double margin;
+    /* The most input and resident heap of those whose live heap is exact, if most samples are. */
+    int64_t vouched_bytes;
+    double vouched_heap_mb;
 };
+
+static void find_vouchers(struct fitting *fitting, struct sample_span window, int64_t complete)
+{
+    int64_t exact = 0;
+    for (const struct sample *sample = window.samples; sample < window.samples + window.count;
+         sample++)
+        if (sample->outcome == OUTCOME_COMPLETE && sample->heap.limit_mb > 0 &&
+            !sample->heap.peak_missed) {
+            exact++;
+            fitting->vouched_bytes = MAX(fitting->vouched_bytes, sample->input_bytes);
+            fitting->vouched_heap_mb =
+                fmax(fitting->vouched_heap_mb, sample->heap.most_resident_mb);
+        }
+    if (2 * exact < complete)
+        fitting->vouched_heap_mb = 0;
+}
+
+/* Among many attempts some always collect at a moment that could hide a peak. That is held against
+ * one only if it had more input or more heap than those that hid nothing. */
+static double heap_need_of(const struct fitting *fitting, const struct sample *sample)
+{
+    bool vouched = LIKE_INPUT * MAX(0, sample->input_bytes) <= fitting->vouched_bytes &&
+                   LIKE_INPUT * sample->heap.most_resident_mb < fitting->vouched_heap_mb;
+    return sample->heap.peak_missed && !vouched ? sample->heap.worst_need_mb : sample->heap.need_mb;
+}
 
 struct demand {
     double mb[PART_COUNT];
@@ -66,7 +94,7 @@ static double with_margin(double mb, double margin)
 static double heap_demand(const struct fitting *fitting, const struct sample *sample, bool unmet)
 {
     double limit = sample->heap.limit_mb > 0 ? sample->heap.limit_mb : fitting->settings->heap_mb;
-    double heap = sample->heap.limit_mb > 0 ? sample->heap.need_mb : limit;
+    double heap = sample->heap.limit_mb > 0 ? heap_need_of(fitting, sample) : limit;
     if (sample->outcome == OUTCOME_OUT_OF_HEAP)
         heap = limit * (unmet ? GROWTH_AFTER_KILL : 1 + fitting->margin);
     else if (unmet) /* It died before it showed what its heap would hold. */
@@ -175,7 +203,8 @@ struct model model_fit(struct sample_span window, const struct task_settings *se
     model.incomplete = window.count - model.complete;
     model.margin = 0.1 + 0.2 / MAX(1, model.complete);
 
-    struct fitting fitting = {settings, sums_rss, model.margin};
+    struct fitting fitting = {.settings = settings, .sums_rss = sums_rss, .margin = model.margin};
+    find_vouchers(&fitting, window, model.complete);
     g_autofree struct demand *demands = g_new(struct demand, window.count);
     for (size_t i = 0; i < window.count; i++)
         demands[i] = demand_of(&fitting, &window.samples[i], unmet[i]);

@@ -48,30 +48,35 @@ static double gc_share(const struct record *record)
     return record->gc_time_ms * 1e6 * MAX(1, record->gc_threads) / runnable_ns;
 }
 
+/* `garbage` is what the heap held beyond `live`, and `doubt` the share of it that may be live. */
+static double heap_need(const struct record *record, const struct sample *sample, double garbage,
+                        double doubt)
+{
+    double live = sample->heap.live_mb, share = gc_share(record);
+    /* Collections come as often as the free heap fills. */
+    double free = garbage * fmin(1, share / GC_SHARE_ALLOWED);
+    double need = fmax(HEAP_PER_LIVE * live + HEAP_SPARE_MB,
+                       fmax(HEAP_PER_UNPROVEN * (live + garbage * doubt), live + free));
+    bool limit_sufficed = sample->outcome == OUTCOME_COMPLETE && share < GC_SHARE_STARVED;
+    return limit_sufficed ? fmin(need, sample->heap.limit_mb) : need;
+}
+
 static void read_heap(const struct record *record, struct sample *sample)
 {
-    double limit = megabytes(record->max_heap_bytes);
     double live = fmax(megabytes(record->peak_live_heap_bytes), MAX(0, record->sort_mb));
     double committed = fmax(live, megabytes(record->peak_committed_heap_bytes));
     double resident = fmax(live, fmin(committed, megabytes(record->peak_anon_bytes) ?: committed));
     double used = fmax(live, megabytes(record->peak_used_heap_bytes));
-
-    /* Objects made after the last collection may be live, and so may a peak that we missed. */
-    bool missed = record->live_heap_exact == 0 || !known(record->peak_used_heap_bytes);
-    double garbage = (missed ? resident : used) - live;
-    double tests = fmax(0, (double)record->gc_count - STARTUP_COLLECTIONS);
-    double doubt = missed ? 1 : fmax(LEAST_DOUBT, 1 / (1 + tests));
-    double unproven = live + garbage * doubt;
-    /* Collections come as often as the free heap fills. */
-    double share = gc_share(record);
-    double free = garbage * fmin(1, share / GC_SHARE_ALLOWED);
-    double need =
-        fmax(HEAP_PER_LIVE * live + HEAP_SPARE_MB, fmax(HEAP_PER_UNPROVEN * unproven, live + free));
-    bool limit_sufficed = sample->outcome == OUTCOME_COMPLETE && share < GC_SHARE_STARVED;
-
-    sample->heap.limit_mb = limit;
+    sample->heap.limit_mb = megabytes(record->max_heap_bytes);
     sample->heap.live_mb = live;
-    sample->heap.need_mb = limit_sufficed ? fmin(need, limit) : need;
+    sample->heap.peak_missed = record->live_heap_exact == 0 || !known(record->peak_used_heap_bytes);
+
+    /* No collection has tested the objects made after the last one. */
+    double tests = fmax(0, (double)record->gc_count - STARTUP_COLLECTIONS);
+    sample->heap.need_mb =
+        heap_need(record, sample, used - live, fmax(LEAST_DOUBT, 1 / (1 + tests)));
+    sample->heap.worst_need_mb = heap_need(record, sample, resident - live, 1);
+
     sample->heap.most_resident_mb =
         fmin(resident, fmax(0, sample->memory_mb - sample->children_mb));
     /* Child processes may have peaked before the heap filled. */

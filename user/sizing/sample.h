@@ -30,7 +30,9 @@ struct sample {
     struct {
         double limit_mb; /* 0 with no GC figures, and then so are the rest */
         double live_mb;
-        double need_mb; /* the least limit that the GC figures show to be safe */
+        double need_mb;       /* the least limit that the GC figures show to be safe */
+        bool peak_missed;     /* more may have been live between two looks */
+        double worst_need_mb; /* if all of the resident heap was */
         double least_resident_mb, most_resident_mb; /* at the tree's peak */
     } heap;
 };
