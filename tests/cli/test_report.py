@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 
 import pytest
-from harness import TASKMETER, rows, taskmeter
+from harness import PROJECT, TASKMETER, rows, taskmeter
 from records import GIB, HOUR, MIB, mixed_records, record, write_export, write_store
 
 
@@ -49,6 +49,12 @@ def test_every_value_comes_back_exactly(source):
     [found] = report(source([given]))
     assert {name: value for name, value in found.items() if value is not None} == given
     assert found["gc_time_ms"] is None
+
+
+def test_every_field_is_documented(tmp_path):
+    [found] = report(write_export(tmp_path / "records.jsonl", [record()]))
+    manual = (PROJECT / "docs/record.md").read_text()
+    assert [name for name in found if f"`{name}`" not in manual] == []
 
 
 def test_a_jobs_table(source):

@@ -94,11 +94,14 @@ def test_a_folder_may_hold_other_files(tmp_path):
     (tmp_path / "loop").symlink_to(tmp_path)
     os.mkfifo(tmp_path / "fifo.jsonl")
     assert len(report(tmp_path, timeout=60)) == 2
+    assert "empty.db is empty" in taskmeter("report", "--store", tmp_path).stderr
 
 
-def test_a_pipe(tmp_path):
+def test_a_pipe_can_be_read_more_than_once():
     text = json_lines([record(1), record(2)])
-    assert len(report("/dev/stdin", options=("--job", record(2)["job_id"]), input=text)) == 1
+    job = ("--job", record(2)["job_id"])
+    assert len(report("/dev/stdin", options=job, input=text)) == 1
+    assert "2 runs" in rows("autoset", "--store", "/dev/stdin", *job, input=text)[0]["reason"]
 
 
 @pytest.mark.parametrize(

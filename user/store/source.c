@@ -66,6 +66,8 @@ static bool add_file(const FTSENT *entry, struct sources *sources, GError **erro
     sources->files++;
     if (entry->fts_statp->st_size > 0)
         g_ptr_array_add(is_store ? sources->stores : sources->exports, g_strdup(entry->fts_path));
+    else
+        say("%s is empty. If it should hold records, copy it again.", entry->fts_path);
     return true;
 }
 
