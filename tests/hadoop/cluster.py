@@ -118,7 +118,9 @@ def write_configuration(path, settings):
         entry = ElementTree.SubElement(root, "property")
         ElementTree.SubElement(entry, "name").text = key
         ElementTree.SubElement(entry, "value").text = as_text(value)
-    ElementTree.ElementTree(root).write(path, encoding="utf-8")
+    # Running daemons reread these files, and exit if they find half of one.
+    ElementTree.ElementTree(root).write(f"{path}.new", encoding="utf-8")
+    os.replace(f"{path}.new", path)
 
 
 @dataclass
