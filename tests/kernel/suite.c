@@ -12,6 +12,7 @@
 struct settings settings = {.first_seed = 1};
 
 static GArray *tests;
+static gint64 test_began;
 static GQueue undoings = G_QUEUE_INIT;
 static char scratch[] = "/var/tmp/taskmeter-test-XXXXXX";
 
@@ -27,16 +28,25 @@ void *at_end(void *thing, GDestroyNotify undo)
     return thing;
 }
 
+static int start_clock(void **state)
+{
+    test_began = g_get_monotonic_time();
+    return 0;
+}
+
 static int undo_all(void **state)
 {
     for (struct undoing *next; (next = g_queue_pop_head(&undoings)); g_free(next))
         next->undo(next->thing);
+    double seconds = (double)(g_get_monotonic_time() - test_began) / G_TIME_SPAN_SECOND;
+    if (seconds >= 1)
+        print_message("    took %.1f s\n", seconds);
     return 0;
 }
 
 void add_test(const char *name, CMUnitTestFunction function, const void *state)
 {
-    struct CMUnitTest test = {name, function, NULL, undo_all, (void *)state};
+    struct CMUnitTest test = {name, function, start_clock, undo_all, (void *)state};
     if (!tests)
         tests = g_array_new(false, false, sizeof test);
     g_array_append_val(tests, test);
