@@ -76,20 +76,27 @@ static __always_inline void adopt(struct task_struct *task)
     __u32 standing = thread ? thread->standing : OUTSIDE;
     __u64 id;
     __u32 role;
-    if (thread && standing == TO_ADOPT) {
+    bool marked = standing == TO_ADOPT;
+    if (thread && marked) {
         id = thread->tree;
         role = thread->role;
     } else {
-        struct thread *elder =
-            thread_of(task->pid == task->tgid ? task->real_parent : task->group_leader);
-        if (standing != OUTSIDE || !elder || elder->standing < MEMBER)
+        bool is_leader = task->pid == task->tgid;
+        struct thread *elder = thread_of(is_leader ? task->real_parent : task->group_leader);
+        if (standing != OUTSIDE || !elder)
+            return;
+        marked = !is_leader && elder->standing == TO_ADOPT;
+        if (!marked && elder->standing < MEMBER)
             return;
         id = elder->tree;
         role = inherited_role(elder->role, task);
     }
 
     struct tree *tree = entry_of(&trees, id);
-    bool opens = standing == TO_ADOPT && role & ROLE_ROOT;
+    bool opens = marked && role & ROLE_ROOT && !tree;
+    /* A leader that has left would end its tree at once. One of its threads opens it. */
+    if (opens && task->__state == TASK_DEAD && task->signal->live.counter > 0)
+        return;
     /* A tree that was seen from its start has all of its members. Other children of its root are
      * from before it opened. */
     if (!opens && !(tree && (tree->adopted || tree->lost)))

@@ -171,6 +171,21 @@ TEST(running_tasks_are_adopted)
     assert_int_equal(record_number(record, "root_pid"), root);
 }
 
+TEST(running_task_whose_leader_left_is_adopted)
+{
+    struct agent *agent = agent_new("");
+    struct job *job =
+        job_new("thread { until 1 spin 50 meet " WORK " } spin 20 step exit-thread 0");
+    job_rehearse(job);
+    job_start_under_agent(job, agent, (struct launch){0});
+    assert_true(job_meet(job));
+    WAIT_FOR(strstr(read_file(text("/proc/%d/status", job->pid)), "zombie"), "the leader's end");
+    agent_start(agent);
+    json_t *record = job_record(job);
+    job->truth.partial = true;
+    expect_agreement(record, job->truth);
+}
+
 static json_t *record_under_memory_limit(const char *script)
 {
     struct job *job = job_new(script);

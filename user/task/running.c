@@ -43,15 +43,32 @@ static const char *find_script(const char *arguments, gsize length, char *const 
     return NULL;
 }
 
+/* A leader that has left shows no memory, but its other threads do. */
+static pid_t live_thread(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+    for (const char *name; threads && (name = g_dir_read_name(threads));)
+        if (atoi(name) != pid)
+            return atoi(name);
+    return pid;
+}
+
 /* By the rules of bpf/launch.h, which cannot read another process's memory. */
 static struct candidate *read_candidate(struct probe *probe, const struct proc_stat *stat)
 {
     if (stat->kernel_thread || stat->pid == getpid() || probe_tree_of(probe, stat->pid))
         return NULL;
     gsize length;
-    g_autofree char *environment = read_proc(stat->pid, "environ", &length);
+    pid_t pid = stat->pid;
+    g_autofree char *environment = read_proc(pid, "environ", &length);
+    if (!length && stat->threads > 1) {
+        pid = live_thread(pid);
+        g_free(environment);
+        environment = read_proc(pid, "environ", &length);
+    }
     const char *variable = find_variable(environment, length, probe_variables(probe));
-    g_autofree char *arguments = read_proc(stat->pid, "cmdline", &length);
+    g_autofree char *arguments = read_proc(pid, "cmdline", &length);
     const char *script = find_script(arguments, length, probe_scripts(probe));
     if (!variable && !script)
         return NULL;
