@@ -56,6 +56,9 @@ struct percpu_counter {
 
 struct mm_struct {
     atomic_t mm_users;
+    struct {
+        atomic64_t tlb_gen; /* x86 only */
+    } context;
     unsigned long hiwater_rss, hiwater_vm, total_vm;
     unsigned long arg_start, arg_end, env_start, env_end;
     struct percpu_counter rss_stat[NR_MM_COUNTERS];

@@ -132,6 +132,14 @@ static __always_inline __u64 faults_of(struct task_struct *task)
     return task->min_flt + task->maj_flt;
 }
 
+/* x86 numbers the flushes of each address space's TLB entries. */
+#define HAS_FLUSH_COUNT bpf_core_field_exists(struct mm_struct, context.tlb_gen)
+
+static __always_inline __u32 flushes_of(__u64 mm)
+{
+    return READ_KERNEL(((struct mm_struct *)mm)->context.tlb_gen.counter);
+}
+
 /* Only with CONFIG_SCHED_INFO. */
 #define HAS_WAIT_CLOCK bpf_core_field_exists(struct task_struct, sched_info.run_delay)
 

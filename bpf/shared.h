@@ -72,12 +72,19 @@ struct thread {
 struct space {
     __u64 mm; /* 0 while the slot is being filled or emptied */
     __u32 users, settling;
-    __s64 rss, memory, vmem;   /* at the last survey */
-    __s64 rss_mark, vmem_mark; /* the kernel's high marks, as far as accounted for */
-    __u64 family;              /* 0 if it neither forked nor was forked */
-    __s64 shared;              /* how much of the family's pool it still maps */
-    __s32 settled_anon, settled_mapped, fault_credit;
+    __s32 rss, memory, surveyed_shared; /* at the last survey */
+    __s32 rss_mark;                     /* the kernel's high mark, as far as accounted for */
+    __s64 vmem, vmem_mark;              /* likewise */
+    __u64 family;                       /* 0 if it neither forked nor was forked */
+    __s64 shared;                       /* how much of the family's pool it still maps */
+    __s32 settled_anon, credit;
+    union {
+        __u32 settled_flushes;
+        __s32 settled_mapped; /* where flushes are not counted */
+    };
+    __s32 fall;  /* pages given back since its last fault */
     __s32 spike; /* how far above `rss` it was since the survey before */
+    __u32 padding;
     __u64 start_ns;
     __u32 pid, parent_pid;
     char comm[COMM_BYTES];

@@ -3,7 +3,7 @@
  * Spaces related by fork are a family. At a fork the parent lends its private anonymous pages to
  * the family's `pool`. Each member's `shared` is how much of the pool it still maps, and `held`
  * is their sum. A tree's memory is then its members' RSS less their `shared`, plus the pools. A
- * fault that adds no page is taken for a copy on write. A pool shrinks only once it exceeds what
+ * copy on write takes a page out of its space's `shared`. A pool shrinks only once it exceeds what
  * is held, so where counters cannot tell who copied which page, the total errs upward. */
 #pragma once
 
@@ -12,6 +12,8 @@
 
 enum {
     FAULT_AROUND_PAGES = 16,
+    CACHED_FAULTS = 64,
+    FALL_OF_SHARED = -1,
     PAGES_PER_TICK = 4096, /* about the most that one thread faults in between two reviews */
 };
 
@@ -63,34 +65,84 @@ VERIFIED_ONCE int unshare(struct tree *tree, struct space *space, __s64 count, b
     return 0;
 }
 
-/* How many of a space's new faults copied a page. */
-VERIFIED_ONCE long count_copies(struct space *space, const struct pages *pages, __s64 faults,
-                                bool after_lock)
+/* A copy is a fault and a TLB flush. A fault that adds a page, maps the zero page, or finds that
+ * nobody else maps the page any more, flushes nothing. */
+static __always_inline __s64 copies_by_flushes(struct space *space, __s64 anon_growth, __s64 faults)
 {
-    if (!space || !pages)
-        return 0;
+    __u32 now = flushes_of(space->mm);
+    __s64 flushes = space->credit + (__u32)(now - space->settled_flushes);
+    space->settled_flushes = now;
+    /* An unmapping is a flush too. */
+    if (anon_growth < 0 && flushes > 0)
+        flushes--;
+    __s64 copies = MIN(flushes, faults);
+    /* A flush may be seen before the thread that caused it reports its faults. */
+    space->credit = MIN(flushes - copies, (space->users - 1LL) * PAGES_PER_TICK);
+    return copies;
+}
+
+/* Where flushes are not counted, a fault that adds no page is taken for a copy. */
+static __always_inline __s64 copies_by_growth(struct space *space, const struct pages *pages,
+                                              __s64 faults, bool after_lock)
+{
     __s64 anon_growth = pages->anon - space->settled_anon;
     __u64 mapped_growth = MAX(pages->file + pages->shmem - space->settled_mapped, 0);
     __s64 other_threads = space->users - 1;
+    space->settled_mapped = pages->file + pages->shmem;
     /* A large fall that no lock announced hides the growth around it. */
     if (!after_lock && -anon_growth >= faults)
         return 0;
 
+    /* Growth runs ahead of the faults by the one under way, or by what a thread had cached. */
+    __s64 lead = HAS_ATOMIC_COUNTERS ? CACHED_FAULTS + 1 : 1;
     __u64 new_pages = MAX(anon_growth, 0);
-    if (anon_growth > faults && !other_threads)
+    if (anon_growth > faults + lead && !other_threads)
         new_pages = new_pages / pages_per_huge_page + new_pages % pages_per_huge_page;
-    __s64 balance = space->fault_credit + new_pages - faults +
+    __s64 balance = space->credit + new_pages - faults +
                     (mapped_growth + FAULT_AROUND_PAGES - 1) / FAULT_AROUND_PAGES;
-    /* Growth may be seen before the thread that caused it reports its faults. */
     __s64 credit = MAX(balance, 0);
-    space->fault_credit = MIN(credit, other_threads * PAGES_PER_TICK);
+    space->credit = MIN(credit, lead + other_threads * PAGES_PER_TICK);
     return credit - balance;
 }
 
-static __always_inline void mark_settled(struct space *space, const struct pages *pages)
+/* What is given back is taken to be private, unless that is more than the space had. Then the
+ * whole fall, which may come in many steps, is of shared pages. */
+static __always_inline __s64 shared_pages_freed(struct space *space, __s64 anon, __s64 faults)
+{
+    __s64 step = MAX(space->settled_anon - anon, 0);
+    if (faults)
+        space->fall = 0;
+    if (space->fall == FALL_OF_SHARED)
+        return step;
+    __s64 fall = space->fall + step, missing = space->shared - anon;
+    /* A few may be missing only because atomic counters lag. */
+    bool of_shared = missing > CACHED_FAULTS;
+    space->fall = of_shared ? FALL_OF_SHARED : fall;
+    return of_shared ? MAX(fall, missing) : missing;
+}
+
+/* How many pages a space has stopped sharing since it was last settled. */
+VERIFIED_ONCE long count_unshared(struct space *space, const struct pages *pages, __s64 faults,
+                                  bool after_lock)
+{
+    if (!space || !pages)
+        return 0;
+    __s64 copies = HAS_FLUSH_COUNT
+                       ? copies_by_flushes(space, pages->anon - space->settled_anon, faults)
+                       : copies_by_growth(space, pages, faults, after_lock);
+    __s64 freed = shared_pages_freed(space, pages->anon, faults);
+    space->settled_anon = pages->anon;
+    return MAX(copies, freed);
+}
+
+static __always_inline void mark_settled(struct space *space, __u64 mm, const struct pages *pages)
 {
     space->settled_anon = pages->anon;
-    space->settled_mapped = pages->file + pages->shmem;
+    space->fall = 0;
+    if (HAS_FLUSH_COUNT)
+        space->settled_flushes = flushes_of(mm);
+    else
+        space->settled_mapped = pages->file + pages->shmem;
 }
 
 /* Accounts for a thread's new faults, and for pages given back. False if it must be tried again. */
@@ -108,11 +160,7 @@ VERIFIED_ONCE int settle(struct tree *tree, struct space *space, __s64 faults, b
         return false;
     struct pages pages = {};
     read_pages(space->mm, &pages);
-    __s64 copies = count_copies(space, &pages, faults, after_lock);
-    mark_settled(space, &pages);
-    /* What is freed is taken to be private for as long as there are private pages. */
-    __s64 freed = space->shared - pages.anon;
-    unshare(tree, space, MAX(copies, freed), false);
+    unshare(tree, space, count_unshared(space, &pages, faults, after_lock), false);
     ONCE(space->settling) = 0;
     return true;
 }
@@ -148,14 +196,14 @@ VERIFIED_ONCE int share(struct tree *tree, __u32 parent_number, __u32 child_numb
 
     struct pages pages = {};
     read_pages(child_mm, &pages);
-    mark_settled(child, &pages);
+    mark_settled(child, child_mm, &pages);
     __s64 inherited = MAX(pages.anon, 0);
     read_pages(parent->mm, &pages);
-    mark_settled(parent, &pages);
+    mark_settled(parent, parent->mm, &pages);
 
     __s64 already_shared = ONCE(parent->shared);
     __s64 lent = MAX(MIN(inherited, pages.anon) - already_shared, 0);
-    child->shared = MIN(inherited, already_shared + lent);
+    child->surveyed_shared = child->shared = MIN(inherited, already_shared + lent);
     __sync_fetch_and_add(&family->pages, (lent << 32) + lent + child->shared);
     __sync_fetch_and_add(&parent->shared, lent);
     __sync_fetch_and_add(&tree->pooled_in, lent);

@@ -26,7 +26,7 @@ struct sums {
     __u64 dying_mm; /* has no user left, but is not yet emptied */
     struct levels levels;
     __s64 largest;
-    struct between rss, vmem;
+    struct between rss, unshared, vmem;
 };
 
 static __always_inline void add_between(struct between *sum, __s64 before, __s64 now, __s64 high)
@@ -37,12 +37,12 @@ static __always_inline void add_between(struct between *sum, __s64 before, __s64
 }
 
 /* The kernel's high mark if it shows a level that no survey saw, and else 0. */
-static __always_inline __s64 unseen_high(__s64 *accounted, __s64 high, __s64 now)
-{
-    __s64 seen = MAX(*accounted, now);
-    *accounted = MAX(seen, high);
-    return high > seen ? high : 0;
-}
+#define UNSEEN_HIGH(accounted, high, now)  \
+    ({                                     \
+        __s64 seen_ = MAX(accounted, now); \
+        (accounted) = MAX(seen_, high);    \
+        (high) > seen_ ? (high) : 0;       \
+    })
 
 VERIFIED_ONCE int add_space(struct tree *tree, struct space *space, __u32 number, struct sums *sums)
 {
@@ -66,9 +66,12 @@ VERIFIED_ONCE int add_space(struct tree *tree, struct space *space, __u32 number
     __s64 rss = rss_of(&pages);
     shared = MIN(shared, rss);
     /* The mark lacks the per-CPU parts. If they are negative it is too high by as much. */
-    __s64 spike = unseen_high(&space->rss_mark, rss_high, pages.rough) + MIN(rss - pages.rough, 0);
+    __s64 spike = UNSEEN_HIGH(space->rss_mark, rss_high, pages.rough) + MIN(rss - pages.rough, 0);
     add_between(&sums->rss, space->rss, rss, spike);
-    add_between(&sums->vmem, space->vmem, vmem, unseen_high(&space->vmem_mark, vmem_high, vmem));
+    /* What it has stopped sharing since may be just what fell. */
+    add_between(&sums->unshared, MAX(space->rss - space->surveyed_shared, 0), rss - shared,
+                spike - MAX(space->surveyed_shared, shared));
+    add_between(&sums->vmem, space->vmem, vmem, UNSEEN_HIGH(space->vmem_mark, vmem_high, vmem));
     sums->levels.rss += rss;
     sums->levels.memory += rss - shared;
     sums->levels.vmem += vmem;
@@ -77,6 +80,7 @@ VERIFIED_ONCE int add_space(struct tree *tree, struct space *space, __u32 number
     sums->largest = MAX(sums->largest, rss);
 
     space->rss = rss;
+    space->surveyed_shared = shared;
     space->vmem = vmem;
     space->spike = MAX(spike - rss, 0);
     space->memory = rss - shared + part_of_pool(tree, space, shared);
@@ -124,6 +128,7 @@ VERIFIED_ONCE int raise_peaks(struct tree *tree, const struct sums *sums, bool s
         return 0;
     const struct levels *now = &sums->levels;
     __s64 rss = sums->rss.floor + sums->rss.rise;
+    __s64 memory = sums->unshared.floor + sums->unshared.rise;
     __s64 vmem = sums->vmem.floor + sums->vmem.rise;
     __s64 file = now->file, shmem = now->shmem;
     if (rss > now->rss) {
@@ -133,11 +138,12 @@ VERIFIED_ONCE int raise_peaks(struct tree *tree, const struct sums *sums, bool s
     }
     if (simultaneous) {
         rss = MAX(rss, now->rss);
+        memory = MAX(memory, now->memory);
         vmem = MAX(vmem, now->vmem);
     }
     raise_to(&tree->peak.rss, rss);
     raise_to(&tree->peak.vmem, vmem);
-    if (raise_to(&tree->peak.memory, rss - (now->rss - now->memory)))
+    if (raise_to(&tree->peak.memory, MIN(memory, rss)))
         describe_peak(tree, file, shmem);
     return 0;
 }
@@ -153,7 +159,9 @@ VERIFIED_ONCE int try_survey(struct tree *tree, __u64 dying_mm, bool last_try)
     __s64 pooled = ONCE(tree->pooled_in);
     add_spaces(tree, &sums);
     pooled -= ONCE(tree->pooled_out);
-    __s64 memory = MAX(sums.levels.memory + MAX(pooled, 0), sums.largest);
+    pooled = MAX(pooled, 0);
+    sums.unshared.floor += pooled;
+    __s64 memory = MAX(sums.levels.memory + pooled, sums.largest);
     sums.levels.memory = MIN(memory, sums.levels.rss);
 
     /* Had this CPU been taken away midway, two spaces that took turns might both look full. */

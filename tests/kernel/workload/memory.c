@@ -99,6 +99,13 @@ static void unmap_top(struct operands with)
     top--;
 }
 
+static void swap_top(struct operands with)
+{
+    struct region upper = top[0];
+    top[0] = top[-1];
+    top[-1] = upper;
+}
+
 static void discard_top(struct operands with)
 {
     require(!madvise(top->start, top->length, MADV_DONTNEED), "madvise");
@@ -122,19 +129,12 @@ static void reclaim(struct operands with)
 }
 
 const struct word memory_words[] = {
-    {"reserve", NUMBER, reserve},
-    {"alloc", NUMBER, allocate},
-    {"pages", NUMBER, allocate_pages},
-    {"huge", NUMBER, allocate_huge},
-    {"file", NUMBER, map_file},
-    {"shmem", NUMBER, map_shared_memory},
-    {"brk", NUMBER, move_break},
-    {"read", BARE, read_top},
-    {"write", NUMBER, write_top},
-    {"free", BARE, unmap_top},
-    {"madvise", BARE, discard_top},
-    {"mremap", BARE, shrink_top},
-    {"truncate", BARE, truncate_top},
-    {"reclaim", BARE, reclaim},
-    {0},
+    {"reserve", NUMBER, reserve},      {"alloc", NUMBER, allocate},
+    {"pages", NUMBER, allocate_pages}, {"huge", NUMBER, allocate_huge},
+    {"file", NUMBER, map_file},        {"shmem", NUMBER, map_shared_memory},
+    {"brk", NUMBER, move_break},       {"read", BARE, read_top},
+    {"write", NUMBER, write_top},      {"swap", BARE, swap_top},
+    {"free", BARE, unmap_top},         {"madvise", BARE, discard_top},
+    {"mremap", BARE, shrink_top},      {"truncate", BARE, truncate_top},
+    {"reclaim", BARE, reclaim},        {0},
 };
