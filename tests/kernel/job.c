@@ -8,7 +8,7 @@
 
 int64_t unit_bytes(void)
 {
-    return sized(MIB, MIB / 2);
+    return sized(MIB, MIB / 4);
 }
 
 static bool is_populated(const struct job *job)

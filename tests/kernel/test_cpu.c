@@ -42,4 +42,5 @@ TEST(cpu_of_an_exit_that_frees_gigabytes)
 
 SCENARIOS({"cpu_of_brief_threads", "repeat 500 { thread { step } } until 500", .sharing = UNSHARED},
           {"cpu_of_children_that_exec", "repeat 200 { spawn wait }", .sharing = UNSHARED},
-          {"cpu_of_children_that_nobody_reaps", "repeat 50 { fork { spin 2 } }", .sharing = UNSHARED})
+          {"cpu_of_children_that_nobody_reaps", "repeat 50 { fork { spin 2 } }",
+           .sharing = UNSHARED})

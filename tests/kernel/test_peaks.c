@@ -16,7 +16,7 @@
 /* A fall that takes no mmap lock, below the process's own mark, may miss the growth since the
  * last tick. Those scripts stop growing a tick before the fall, so nothing may be missed. */
 SCENARIOS(
-    {"peak_of_a_brief_spike", "alloc 20 alloc 16 peak free spin 20", .rss = 36},
+    {"peak_of_a_brief_spike", "alloc 20 alloc 24 peak free spin 20", .rss = 44},
     {"peak_of_a_brief_spike_of_huge_pages", "huge 200 peak free spin 20", .rss = 200},
     {"peak_at_exit", "alloc 100 peak", .rss = 100},
     {"peak_at_a_kill", "alloc 100 peak raise 9", .rss = 100},

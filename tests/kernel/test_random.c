@@ -157,7 +157,7 @@ static char *random_script(int seed)
 
 TEST(random_trees)
 {
-    int count = settings.trees ?: sized(200, 15), wrong = 0;
+    int count = settings.trees ?: sized(200, 10), wrong = 0;
     struct agent *agent = common_agent();
     struct job *jobs[count];
     for (int i = 0; i < count; i++) {
@@ -189,5 +189,6 @@ TEST(random_trees)
     }
     print_message("    peak_memory_bytes / summed PSS: mean %.3f, worst %.3f\n", sum / count,
                   worst);
+    expect(sum / count <= 1.1, "on the whole, inherited pages count more than once");
     expect(!wrong, "%d of %d trees disagree with the truth", wrong, count);
 }

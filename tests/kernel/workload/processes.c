@@ -10,40 +10,43 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-static void count_process(bool started)
+/* Called first, since the child may kill its parent at once. */
+static void count_process(void)
 {
-    require(started, "start a process");
     board->processes++;
     board->threads++;
 }
 
 static void fork_block(struct operands with)
 {
+    count_process();
     pid_t child = fork();
     if (!child) {
         interpret(with.block);
         _exit(0);
     }
-    count_process(child > 0);
+    require(child > 0, "start a process");
 }
 
 /* The child execs an empty script if the number is not 0, and else just exits. */
 static void vfork_child(struct operands with)
 {
     char *arguments[] = {program_path, NULL};
+    count_process();
     pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork): it is under test
     if (!child) {
         if (with.number)
             execv(program_path, arguments);
         _exit(0);
     }
-    count_process(child > 0);
+    require(child > 0, "start a process");
 }
 
 static void spawn_child(struct operands with)
 {
     char *arguments[] = {program_path, NULL};
-    count_process(!posix_spawn(NULL, program_path, NULL, NULL, arguments, environ));
+    count_process();
+    require(!posix_spawn(NULL, program_path, NULL, NULL, arguments, environ), "posix_spawn");
 }
 
 static void *thread_main(void *block)
