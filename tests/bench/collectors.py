@@ -5,10 +5,17 @@ import tempfile
 from pathlib import Path
 
 from hadoop.cluster import Cluster
-from harness import Agent, taskmeter
+from harness import Agent, taskmeter, wait_for
 
 MAPS = 4
 SETTINGS = {"mapreduce.map.memory.mb": 1024, "mapreduce.job.running.map.limit": 2}
+
+
+def wait_for_master(job, agent):
+    def stored():
+        return "app-master" in (record["kind"] for record in job.records(agent).values())
+
+    wait_for(stored, "application master's record")
 
 
 def main(runs):
@@ -25,7 +32,7 @@ def main(runs):
             }
             job = cluster.run("Churn", inputs, SETTINGS | own)
             assert job.succeeded, job.diagnostics
-            job.records(agent)
+            wait_for_master(job, agent)
         print(taskmeter("compare", "parallel", "serial", "--store", agent.store).stdout, end="")
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import resource
 
 import pytest
@@ -183,6 +184,7 @@ def test_the_table_and_the_csv(files):
     table = taskmeter("verify", *arguments, status=1).stdout
     assert "4.50 s (-50%)" in table and "differ: CPU" in table and "no-record" in table
     assert f"{JOB} (a\\x1b[2Jb): 1 of 2 attempts have a record; some counters DIFFER" in table
+    assert re.search(r"^CPU_MILLISECONDS .* -50% +1 differ +unknown", table, re.M)
     assert "1 attempt had more GC threads than vcores" in table
     text = taskmeter("verify", "--format", "csv", *arguments, status=1).stdout
     first, *rest = csv.DictReader(io.StringIO(text))

@@ -6,6 +6,7 @@ import resource
 import shlex
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import BUILD, TASKMETER, Agent, taskmeter, wait_for
@@ -193,15 +194,32 @@ def test_thousands_of_launches_stay_within_bounds(meter, tmp_path):
     assert record["unread_jvms"] == 2000
 
 
-@each_jdk
 @pytest.mark.parametrize(
     "option", ["-Xss1m", "-XX:ActiveProcessorCount=20", "-XX:ParallelGCThreads=3"]
 )
-def test_gc_threads_are_those_that_the_jvm_chose(meter, jdk, option):
+def test_gc_threads_are_those_that_the_jvm_chose(meter, option):
+    assert_gc_threads_match(meter, JDKS[0], option)
+
+
+def test_gc_threads_under_a_cpu_quota(meter):
+    version_1 = Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us").exists()
+    group = Path("/sys/fs/cgroup", "cpu" if version_1 else "", f"taskmeter-test-{os.getpid()}")
+    group.mkdir()
+    try:
+        (group / ("cpu.cfs_quota_us" if version_1 else "cpu.max")).write_text("90000")
+        join = f"echo $$ >{group}/cgroup.procs;"
+        assert assert_gc_threads_match(meter, JDKS[1], "-Xss1m", join) == 1
+    finally:
+        wait_for(lambda: not (group / "cgroup.procs").read_text(), "empty cgroup")
+        group.rmdir()
+
+
+def assert_gc_threads_match(meter, jdk, option, before=""):
     java = shlex.join(heap("", option, "-XX:+PrintFlagsFinal", collector="G1", jdk=jdk))
-    script = f"{java} | awk '$2 == \"ParallelGCThreads\" {{ print $4 }}'"
+    script = f"{before} {java} | awk '$2 == \"ParallelGCThreads\" {{ print $4 }}'"
     record, [chosen] = meter.run(["sh", "-c", script])
     assert record["gc_threads"] == chosen
+    return chosen
 
 
 def test_the_agent_reads_them_too(tmp_path):

@@ -44,6 +44,7 @@ static bool read_more(struct reader *reader)
 
 static struct slice trimmed(struct slice text)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): fread() filled it
     while (text.length && g_ascii_isspace(text.start[text.length - 1]))
         text.length--;
     for (; text.length && g_ascii_isspace(*text.start); text.length--)

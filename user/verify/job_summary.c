@@ -9,7 +9,7 @@
 struct counter_totals {
     int64_t verdicts[VERDICT_KINDS];
     int64_t compared; /* attempts that are in the sums */
-    double reported, measured, causes[CAUSES];
+    double reported, measured, differing, causes[CAUSES];
 };
 
 struct job_summary {
@@ -43,6 +43,8 @@ static void add_verdict(struct counter_totals *totals, const struct verdict *ver
     totals->compared++;
     totals->reported += (double)verdict->reported;
     totals->measured += (double)verdict->measured;
+    if (verdict->kind == VERDICT_DIFFER)
+        totals->differing += fabs((double)verdict->unexplained);
     for (int cause = 0; cause < CAUSES; cause++)
         totals->causes[cause] += fabs((double)verdict->causes[cause]);
 }
@@ -93,6 +95,8 @@ static char *main_causes(const struct counter_totals *totals)
     for (int cause = 0; cause < CAUSES; cause++)
         if (cause != first && sizes[cause] >= (second < 0 ? sizes[first] / 5 : sizes[second]))
             second = cause;
+    if (totals->differing > sizes[first])
+        return g_strdup("unknown");
     return sizes[first] == 0
                ? NULL
                : g_strjoin(", ", cause_names[first], second < 0 ? NULL : cause_names[second], NULL);
