@@ -208,6 +208,6 @@ def test_only_root_and_the_group_can_read(root):
 
         assert "join the group taskmeter" in read_as().stderr
         assert "attempt_" in read_as(4242).stdout
-        for log in store.parent.glob("*.db-*"):
-            log.unlink()
-        assert "attempt_" in read_as(4242).stdout
+        for ending in ["-shm", "-wal"]:
+            Path(f"{store}{ending}").unlink()
+            assert "attempt_" in read_as(4242).stdout

@@ -81,7 +81,7 @@ int cmd_report(int argc, char **argv, GError **error)
     static const struct usage_text usage = {
         .summary = "Lists stored records, or ranks jobs, users and queues by the memory that they\n"
                    "waste: (grant - peak) x wall time, in GB-hours."};
-    g_autoptr(GPtrArray) words = conf_options_separate(&argc, &argv);
+    G_GNUC_UNUSED g_autoptr(GPtrArray) words = conf_options_separate(&argc, &argv);
     struct report report;
     bool ok = options_parse(&argc, &argv, &usage, entries, NULL, error) &&
               read_report(&report, error) && print(&report, error);

@@ -3,16 +3,25 @@
 #include "store/writer.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
-/* A store that a writer has used here has a log beside it. One without is a copy, which SQLite
- * must be told will not change: it would otherwise make a log, or fail where it cannot. */
+/* -1 if the store has no such file beside it. */
+static off_t companion_size(const char *path, const char *ending)
+{
+    g_autofree char *companion = g_strconcat(path, ending, NULL);
+    struct stat status;
+    return stat(companion, &status) == 0 ? status.st_size : -1;
+}
+
+/* A store that a writer has used here has a log and the log's index beside it. Any other is a
+ * copy, which SQLite must be told will not change: it would make them, or fail where it cannot. */
 static char *reading_uri(const char *path)
 {
-    g_autofree char *real = realpath(path, NULL);
-    g_autofree char *log = g_strconcat(real ? real : path, "-wal", NULL);
-    g_autofree char *escaped = g_uri_escape_string(real ? real : path, "/", FALSE);
-    return g_strconcat("file:", escaped, g_file_test(log, G_FILE_TEST_EXISTS) ? "" : "?immutable=1",
-                       NULL);
+    g_autofree char *real = realpath(path, NULL) ?: g_strdup(path);
+    off_t log = companion_size(real, "-wal");
+    bool is_copy = log < 0 || (log == 0 && companion_size(real, "-shm") < 0);
+    g_autofree char *escaped = g_uri_escape_string(real, "/", FALSE);
+    return g_strconcat("file:", escaped, is_copy ? "?immutable=1" : "", NULL);
 }
 
 /* `empty` tells that the store has no tables yet. */
