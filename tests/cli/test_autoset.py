@@ -185,6 +185,23 @@ def test_one_unlucky_look_counts_only_against_an_unusual_attempt(records):
     assert records.advice()[0]["heap_mb"] > 600
 
 
+def test_a_large_split_speaks_for_a_small_one_that_met_no_collection(records):
+    records.add_run(jvm(128), jvm(4, used=450, gc_count=4))
+    assert records.advice()[0]["heap_mb"] < 200
+    records.add_run(jvm(256, used=450, gc_count=4))
+    assert records.advice()[0]["heap_mb"] > 450
+
+
+def test_grants_show_the_schedulers_step(records):
+    def advice():
+        return rows("autoset", "--store", records.path, "--job=etl")[0]
+
+    records.add_run(jvm())
+    assert advice()["granted_mb"] == 1024
+    records.add_run(jvm(kind="app-master", granted_mb=1536))
+    assert advice()["request_mb"] < advice()["granted_mb"] == 512
+
+
 def test_memory_outside_the_heap_is_kept_and_named(records):
     held = [{"comm": comm, "memory_bytes": mb * MIB} for comm, mb in [("sort", 400), ("java", 250)]]
     records.add_run(*[jvm(used=100, outside=550, peak_processes=held, child_cpu_ns=SECOND)] * 10)

@@ -121,7 +121,7 @@ static bool advise(const struct conf *conf, const struct job_query *query, enum 
     struct input input;
     if (!read_input(&input, error))
         return false;
-    g_autoptr(GArray) splits = input.splits;
+    G_GNUC_UNUSED g_autoptr(GArray) splits = input.splits;
     if (!query->job && !known(input.largest_bytes))
         return fail(error, "nothing to size. Give --input-bytes, --splits or --job.");
     g_autoptr(GArray) samples = query->job ? job_lookup(query, error) : samples_new();
@@ -186,7 +186,7 @@ int cmd_autoset(int argc, char **argv, GError **error)
 {
     static const struct usage_text usage = {
         .summary = "Work out the memory to ask for: from a job's measured runs, or by the rule."};
-    g_autoptr(GPtrArray) words = conf_options_separate(&argc, &argv);
+    G_GNUC_UNUSED g_autoptr(GPtrArray) words = conf_options_separate(&argc, &argv);
     return options_parse(&argc, &argv, &usage, entries, NULL, error) && autoset(error) ? 0
                                                                                        : EXIT_ERROR;
 }

@@ -58,6 +58,21 @@ static void observe_virtual_limit(struct limits *limits, struct sample_span wind
     }
 }
 
+/* The scheduler's step divides every grant, which can show that it is below Hadoop's default. */
+static void observe_step(struct limits *limits, const GArray *samples)
+{
+    int64_t step = limits->step_mb;
+    for (size_t i = 0; i < samples->len; i++) {
+        const struct sample *sample = &g_array_index(samples, struct sample, i);
+        for (int64_t rest = sample->grant_measured ? sample->granted_mb : 0; rest > 0;) {
+            int64_t next = step % rest;
+            step = rest;
+            rest = next;
+        }
+    }
+    limits->minimum_mb = limits->step_mb = step;
+}
+
 struct advisor *advisor_for_span(const struct conf *conf, const char *kind, struct sample_span all,
                                  const struct limits *limits, GError **error)
 {
@@ -86,6 +101,8 @@ struct advisor *advisor_new(const struct conf *conf, const char *kind, const GAr
         return NULL;
     if (g_str_equal(kind, "command"))
         limits_drop_defaults(&limits, conf);
+    else if (samples && limits.rounding_assumed)
+        observe_step(&limits, samples);
     g_autoptr(GArray) chosen = samples ? samples_of_kind(samples, kind) : samples_new();
     struct sample_span all = {(struct sample *)chosen->data, chosen->len};
     return advisor_for_span(conf, kind, all, &limits, error);
@@ -129,7 +146,7 @@ static struct sizes measured_sizes(const struct advisor *advisor, int64_t input_
         outside = fmax(outside, configured - heap);
     }
     double tables =
-        model->heap_limit_mb > 0 ? heap_tables_mb(fmax(0, heap - model->heap_limit_mb)) : 0;
+        model->resident_heap_mb > 0 ? heap_tables_mb(fmax(0, heap - model->resident_heap_mb)) : 0;
     return (struct sizes){ceil(heap), outside + tables,
                           model_mb(model, PART_VIRTUAL_OUTSIDE, input_bytes) + tables};
 }

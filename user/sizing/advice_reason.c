@@ -74,7 +74,7 @@ static void tell_parts(GString *reason, const struct advisor *advisor, const str
         add(reason, "and in child processes (which held up to %.0f MB)",
             advisor->model.children_mb);
     g_string_append_c(reason, '.');
-    if (advisor->model.heap_limit_mb == 0)
+    if (advisor->model.resident_heap_mb == 0)
         add(reason, "With no GC figures the heap is not shrunk: remove -XX:-UsePerfData or "
                     "-XX:+PerfDisableSharedMem if the job sets them.");
     if (settings->explicit_heap && settings->heap_mb != advice->heap_mb)
@@ -100,9 +100,10 @@ static void tell_limits(GString *reason, const struct advisor *advisor, const st
     int64_t configured_mb = advisor->settings.memory_mb;
     if (advice->request_mb < configured_mb &&
         advice->granted_mb >= limits_grant(limits, configured_mb))
-        add(reason, "The scheduler's rounding to " MB " cancels the saving: lower %s.",
+        add(reason, "The scheduler's rounding to " MB " cancels the saving: lower %s%s.",
             advice->granted_mb,
-            advice->granted_mb == limits->minimum_mb ? MINIMUM_ALLOCATION_KEY : limits->step_key);
+            advice->granted_mb == limits->minimum_mb ? MINIMUM_ALLOCATION_KEY : limits->step_key,
+            limits->rounding_assumed ? ", or pass the yarn-site.xml that does" : "");
     if (advisor_final_key(advisor))
         add(reason, "%s is final, so a job cannot apply this.", advisor_final_key(advisor));
 }

@@ -27,6 +27,8 @@ static bool read_step(const struct conf *conf, struct limits *limits, GError **e
             limits->step_key = fair_keys[i];
         }
     }
+    limits->rounding_assumed =
+        !conf_has(conf, MINIMUM_ALLOCATION_KEY) && !conf_has(conf, limits->step_key);
     return (limits->step_mb > 0 && limits->step_mb <= INT32_MAX) ||
            fail(error, "%s is %" PRId64 ". Set it to a size in MB, 1 or more.", limits->step_key,
                 limits->step_mb);

@@ -12,9 +12,10 @@
 struct limits {
     int64_t minimum_mb, maximum_mb, step_mb;
     const char *step_key;
-    double virtual_ratio; /* virtual size allowed per byte granted; 0 if it is not checked */
-    bool virtual_assumed; /* the configuration does not prove that it is */
-    bool sums_rss;        /* pages shared through fork count once in each process */
+    bool rounding_assumed; /* the configuration sets neither the minimum nor the step */
+    double virtual_ratio;  /* virtual size allowed per byte granted; 0 if it is not checked */
+    bool virtual_assumed;  /* the configuration does not prove that it is */
+    bool sums_rss;         /* pages shared through fork count once in each process */
 };
 
 /* Where the configuration leaves doubt, the stricter limit is taken. */

@@ -52,34 +52,44 @@ struct fitting {
     const struct task_settings *settings;
     bool sums_rss;
     double margin;
-    /* The most input and resident heap of those whose live heap is exact, if most samples are. */
-    int64_t vouched_bytes;
-    double vouched_heap_mb;
+    /* If most samples have an exact live heap: the one of them with the most input, and the most
+     * resident heap of any. Otherwise NULL. */
+    const struct sample *witness;
+    double witnessed_heap_mb;
 };
 
-static void find_vouchers(struct fitting *fitting, struct sample_span window, int64_t complete)
+static void find_witness(struct fitting *fitting, struct sample_span window, int64_t complete)
 {
+    const struct sample *best = NULL;
     int64_t exact = 0;
-    for (const struct sample *sample = window.samples; sample < window.samples + window.count;
-         sample++)
-        if (sample->outcome == OUTCOME_COMPLETE && sample->heap.limit_mb > 0 &&
-            !sample->heap.peak_missed) {
-            exact++;
-            fitting->vouched_bytes = MAX(fitting->vouched_bytes, sample->input_bytes);
-            fitting->vouched_heap_mb =
-                fmax(fitting->vouched_heap_mb, sample->heap.most_resident_mb);
-        }
-    if (2 * exact < complete)
-        fitting->vouched_heap_mb = 0;
+    for (size_t i = 0; i < window.count; i++) {
+        const struct sample *sample = &window.samples[i];
+        if (sample->outcome != OUTCOME_COMPLETE || sample->heap.limit_mb == 0 ||
+            sample->heap.peak_missed)
+            continue;
+        exact++;
+        fitting->witnessed_heap_mb =
+            fmax(fitting->witnessed_heap_mb, sample->heap.most_resident_mb);
+        if (!best || sample->input_bytes > best->input_bytes ||
+            (sample->input_bytes == best->input_bytes && sample->heap.doubt > best->heap.doubt))
+            best = sample;
+    }
+    fitting->witness = 2 * exact >= complete ? best : NULL;
 }
 
-/* Among many attempts some always collect at a moment that could hide a peak. That is held against
- * one only if it had more input or more heap than those that hid nothing. */
+/* Among many attempts, some always end before a collection tests their garbage, or collect at a
+ * moment that could hide a peak. That counts only against one with more input or more heap than
+ * those that left no such doubt. */
 static double heap_need_of(const struct fitting *fitting, const struct sample *sample)
 {
-    bool vouched = LIKE_INPUT * MAX(0, sample->input_bytes) <= fitting->vouched_bytes &&
-                   LIKE_INPUT * sample->heap.most_resident_mb < fitting->vouched_heap_mb;
-    return sample->heap.peak_missed && !vouched ? sample->heap.worst_need_mb : sample->heap.need_mb;
+    const struct sample *witness = fitting->witness;
+    if (witness && LIKE_INPUT * MAX(0, sample->input_bytes) <= MAX(0, witness->input_bytes) &&
+        LIKE_INPUT * sample->heap.most_resident_mb < fitting->witnessed_heap_mb)
+        return sample_heap_need_mb(sample, sample->heap.used_mb,
+                                   fmin(sample->heap.doubt, witness->heap.doubt));
+    if (sample->heap.peak_missed)
+        return sample_heap_need_mb(sample, sample->heap.most_used_mb, 1);
+    return sample_heap_need_mb(sample, sample->heap.used_mb, sample->heap.doubt);
 }
 
 struct demand {
@@ -198,13 +208,13 @@ struct model model_fit(struct sample_span window, const struct task_settings *se
         model.unmet += unmet[i];
         model.most_bytes = MAX(model.most_bytes, sample->input_bytes);
         model.children_mb = fmax(model.children_mb, sample->children_mb);
-        model.heap_limit_mb = fmax(model.heap_limit_mb, sample->heap.limit_mb);
+        model.resident_heap_mb = fmax(model.resident_heap_mb, sample->heap.most_resident_mb);
     }
     model.incomplete = window.count - model.complete;
     model.margin = 0.1 + 0.2 / MAX(1, model.complete);
 
     struct fitting fitting = {.settings = settings, .sums_rss = sums_rss, .margin = model.margin};
-    find_vouchers(&fitting, window, model.complete);
+    find_witness(&fitting, window, model.complete);
     g_autofree struct demand *demands = g_new(struct demand, window.count);
     for (size_t i = 0; i < window.count; i++)
         demands[i] = demand_of(&fitting, &window.samples[i], unmet[i]);

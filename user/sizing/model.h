@@ -6,7 +6,7 @@
 #include "sizing/task_settings.h"
 
 /* A task's JVM beyond its heap: resident, and reserved (mostly for classes and compiled code). */
-enum { JVM_RESIDENT_MB = 150, JVM_RESERVED_MB = 2600 };
+enum { JVM_RESIDENT_MB = 150, JVM_RESERVED_MB = 2800 };
 
 /* The heap is that of a map's or a reducer's JVM, which Hadoop lets us set. Any other task is
  * sized as a whole: all of it is "outside". */
@@ -19,8 +19,8 @@ struct model {
     int64_t unmet;      /* samples that ran out of memory, with no success at that input since */
     int64_t most_bytes; /* the largest input of any sample */
     double margin;
-    double children_mb;   /* the most that child processes held at a peak */
-    double heap_limit_mb; /* the largest measured; 0 with no GC figures */
+    double children_mb;      /* the most that child processes held at a peak */
+    double resident_heap_mb; /* the largest measured; 0 with no GC figures */
 };
 
 /* Samples of one kind, oldest first. */

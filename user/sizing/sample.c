@@ -48,16 +48,15 @@ static double gc_share(const struct record *record)
     return record->gc_time_ms * 1e6 * MAX(1, record->gc_threads) / runnable_ns;
 }
 
-/* `garbage` is what the heap held beyond `live`, and `doubt` the share of it that may be live. */
-static double heap_need(const struct record *record, const struct sample *sample, double garbage,
-                        double doubt)
+double sample_heap_need_mb(const struct sample *sample, double held_mb, double doubt)
 {
-    double live = sample->heap.live_mb, share = gc_share(record);
+    double live = sample->heap.live_mb, garbage = fmax(0, held_mb - live);
     /* Collections come as often as the free heap fills. */
-    double free = garbage * fmin(1, share / GC_SHARE_ALLOWED);
+    double free = garbage * fmin(1, sample->heap.gc_share / GC_SHARE_ALLOWED);
     double need = fmax(HEAP_PER_LIVE * live + HEAP_SPARE_MB,
                        fmax(HEAP_PER_UNPROVEN * (live + garbage * doubt), live + free));
-    bool limit_sufficed = sample->outcome == OUTCOME_COMPLETE && share < GC_SHARE_STARVED;
+    bool limit_sufficed =
+        sample->outcome == OUTCOME_COMPLETE && sample->heap.gc_share < GC_SHARE_STARVED;
     return limit_sufficed ? fmin(need, sample->heap.limit_mb) : need;
 }
 
@@ -73,9 +72,10 @@ static void read_heap(const struct record *record, struct sample *sample)
 
     /* No collection has tested the objects made after the last one. */
     double tests = fmax(0, (double)record->gc_count - STARTUP_COLLECTIONS);
-    sample->heap.need_mb =
-        heap_need(record, sample, used - live, fmax(LEAST_DOUBT, 1 / (1 + tests)));
-    sample->heap.worst_need_mb = heap_need(record, sample, resident - live, 1);
+    sample->heap.doubt = fmax(LEAST_DOUBT, 1 / (1 + tests));
+    sample->heap.gc_share = gc_share(record);
+    sample->heap.used_mb = used;
+    sample->heap.most_used_mb = resident;
 
     sample->heap.most_resident_mb =
         fmin(resident, fmax(0, sample->memory_mb - sample->children_mb));
@@ -119,6 +119,7 @@ void samples_add(GArray *samples, const struct record *record)
         .input_bytes = record->input_bytes >= 0 ? record->input_bytes : UNKNOWN,
         .configured_mb = record->configured_mb,
         .granted_mb = known(record->granted_mb) ? record->granted_mb : record->configured_mb,
+        .grant_measured = record->granted_mb > 0,
         .rule_mb = record->rule_mb,
         .sort_mb = record->sort_mb,
         .vmem_checked = record->vmem_checked,

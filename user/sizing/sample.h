@@ -25,14 +25,16 @@ struct sample {
     enum outcome outcome;
     int64_t start_time, end_time, wall_ns;
     int64_t input_bytes, configured_mb, granted_mb, rule_mb, sort_mb; /* or UNKNOWN */
-    int64_t vmem_checked;                                             /* as its NodeManager said */
+    bool grant_measured;  /* else granted_mb is only the configured size */
+    int64_t vmem_checked; /* as its NodeManager said */
     double rss_mb, memory_mb, virtual_mb, children_mb;
     struct {
-        double limit_mb; /* 0 with no GC figures, and then so are the rest */
-        double live_mb;
-        double need_mb;       /* the least limit that the GC figures show to be safe */
-        bool peak_missed;     /* more may have been live between two looks */
-        double worst_need_mb; /* if all of the resident heap was */
+        double limit_mb;         /* 0 with no GC figures, and then so are the rest */
+        double live_mb, used_mb; /* the highest seen: after a collection, and at any time */
+        bool peak_missed;        /* more may have been live between two looks */
+        double most_used_mb;     /* what no such peak can have passed */
+        double doubt;            /* the share of the seeming garbage that may be live */
+        double gc_share;         /* of CPU time */
         double least_resident_mb, most_resident_mb; /* at the tree's peak */
     } heap;
 };
@@ -46,6 +48,9 @@ void samples_add(GArray *samples, const struct record *record);
 /* One kind's samples, oldest run first. A reducer's input becomes the sum of its job's splits,
  * and each start_time that of its run. The caller frees the array. */
 GArray *samples_of_kind(const GArray *samples, const char *kind);
+
+/* The least safe heap limit for a sample whose heap held so much, with that share in doubt. */
+double sample_heap_need_mb(const struct sample *sample, double held_mb, double doubt);
 
 static inline bool samples_share_run(const struct sample *a, const struct sample *b)
 {
