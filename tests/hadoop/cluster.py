@@ -55,6 +55,8 @@ SETTINGS = {
     "fs.local.block.size": 1 << 30,
     "ipc.client.connect.max.retries": 1,
     "yarn.resourcemanager.hostname": "127.0.0.1",
+    "yarn.resourcemanager.connect.max-wait.ms": 30_000,
+    "yarn.resourcemanager.connect.retry-interval.ms": 1000,
     "yarn.nodemanager.hostname": "127.0.0.1",
     **{
         f"yarn.{server}.address": "127.0.0.1:0"
@@ -267,7 +269,8 @@ class Cluster:
     def stop(self):
         """The JVM ends itself and its containers when its input closes, even if we are killed."""
         if self.process:
-            self.process.stdin.close()
+            with contextlib.suppress(BrokenPipeError):
+                self.process.stdin.close()
             self.process.wait(120)
             self.process.stdout.close()
         wait_for(lambda: not self.kill_stragglers(), "end of the containers")

@@ -95,7 +95,7 @@ int cmd_explain(int argc, char **argv, GError **error)
         {0},
     };
     enum format format;
-    g_autoptr(GPtrArray) words = conf_options_separate(&argc, &argv);
+    G_GNUC_UNUSED g_autoptr(GPtrArray) words = conf_options_separate(&argc, &argv);
     if (!options_parse(&argc, &argv, &usage, entries, &format, error))
         return EXIT_ERROR;
     if (argc != 1 || !*g_strstrip(argv[0])) {
