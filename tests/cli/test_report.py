@@ -136,9 +136,11 @@ def test_totals_are_null_when_unknown_and_do_not_overflow(source):
 
 
 def test_more_groups_than_memory_holds(tmp_path):
-    name = "n" * 50_000
+    name = "n" * 50_000  # each job has its own, and 800 of them take 40 MB
     tasks = [
-        record(job, job_name=name, wall_ns=job * HOUR) for _ in range(2) for job in range(1, 801)
+        record(job, job_name=f"{name}{job}", wall_ns=job * HOUR)
+        for _ in range(2)
+        for job in range(1, 801)
     ]
     store = write_store(tmp_path / "records.db", tasks)
     totals = report(store, "--by", "job", "--fields", "tasks,wasted_gb_hours")

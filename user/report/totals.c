@@ -5,11 +5,12 @@
 #include <math.h>
 
 /* Past this much memory the groups so far go to disk, and are added up again at the end. */
-enum { MOST_BYTES_HELD = 32 << 20, BYTES_PER_ENTRY = 64 };
+enum { MOST_BYTES_HELD = 32 << 20, BYTES_PER_ENTRY = 48 };
 
 struct totals {
     const struct grouping *grouping;
     GHashTable *groups; /* group -> struct total */
+    GHashTable *labels;
     GStringChunk *text;
     size_t bytes_held;
     GString *room;
@@ -29,6 +30,7 @@ struct totals *totals_new(const struct grouping *grouping)
     struct totals *totals = g_new0(struct totals, 1);
     totals->grouping = grouping;
     totals->groups = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    totals->labels = g_hash_table_new(g_str_hash, g_str_equal);
     totals->text = g_string_chunk_new(1 << 16);
     totals->room = g_string_new(NULL);
     return totals;
@@ -37,6 +39,7 @@ struct totals *totals_new(const struct grouping *grouping)
 void totals_free(struct totals *totals)
 {
     g_hash_table_unref(totals->groups);
+    g_hash_table_unref(totals->labels);
     g_string_chunk_free(totals->text);
     g_string_free(totals->room, TRUE);
     spool_free(totals->spilled);
@@ -44,13 +47,33 @@ void totals_free(struct totals *totals)
     g_free(totals);
 }
 
+static char *keep_text(struct totals *totals, const char *text)
+{
+    totals->bytes_held += strlen(text) + 1;
+    return g_string_chunk_insert(totals->text, text);
+}
+
 /* Where records disagree, the greater text wins, so that the order of reading does not matter. */
+static bool outranks(const char *label, const char *kept)
+{
+    return label && (!kept || strcmp(label, kept) > 0);
+}
+
+static void keep_id(struct totals *totals, const struct total *total, const char **kept,
+                    const char *id)
+{
+    if (outranks(id, *kept))
+        *kept = g_str_equal(id, total->group) ? total->group : keep_text(totals, id);
+}
+
+/* Many groups have the same user, queue or name, and share one copy of it. */
 static void keep_label(struct totals *totals, const char **kept, const char *label)
 {
-    if (!label || (*kept && strcmp(label, *kept) <= 0))
+    if (!outranks(label, *kept) || (*kept = g_hash_table_lookup(totals->labels, label)))
         return;
-    *kept = g_string_chunk_insert(totals->text, label);
-    totals->bytes_held += strlen(label) + 1;
+    *kept = keep_text(totals, label);
+    g_hash_table_add(totals->labels, (char *)*kept);
+    totals->bytes_held += BYTES_PER_ENTRY;
 }
 
 static void add_known(double *sum, double value)
@@ -64,12 +87,12 @@ static void add_part(struct totals *totals, const struct total *part)
     struct total *total = g_hash_table_lookup(totals->groups, part->group);
     if (!total) {
         total = g_memdup2(&nothing, sizeof nothing);
-        keep_label(totals, &total->group, part->group);
+        total->group = keep_text(totals, part->group);
         g_hash_table_insert(totals->groups, (char *)total->group, total);
         totals->bytes_held += sizeof *total + BYTES_PER_ENTRY;
     }
-    keep_label(totals, &total->job_id, part->job_id);
-    keep_label(totals, &total->application_id, part->application_id);
+    keep_id(totals, total, &total->job_id, part->job_id);
+    keep_id(totals, total, &total->application_id, part->application_id);
     keep_label(totals, &total->job_key, part->job_key);
     keep_label(totals, &total->job_name, part->job_name);
     keep_label(totals, &total->user, part->user);
@@ -95,6 +118,7 @@ static void move_groups(struct totals *totals, struct spool *spool)
         spool_add(total, spool);
     }
     g_hash_table_remove_all(totals->groups);
+    g_hash_table_remove_all(totals->labels);
     g_string_chunk_clear(totals->text);
     totals->bytes_held = 0;
 }
