@@ -8,7 +8,6 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-
 from harness import rows, taskmeter
 from records import MIB, SECOND, record, write_export
 

@@ -5,7 +5,6 @@ import os
 import subprocess
 
 import pytest
-
 from hadoop.cluster import QUICK_START, TEST_JAR
 from harness import BUILD, rows, taskmeter
 

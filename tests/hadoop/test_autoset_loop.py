@@ -4,7 +4,6 @@ import shlex
 from dataclasses import dataclass
 
 import pytest
-
 from hadoop.cluster import Cluster, Job
 from harness import BUILD, TASKMETER, rows, taskmeter
 
