@@ -3,6 +3,8 @@
 #include "truth.h"
 
 #include <curl/curl.h>
+#include <fcntl.h>
+#include <sched.h>
 #include <sys/wait.h>
 
 static struct agent *common;
@@ -67,6 +69,21 @@ struct agent *agent_start(struct agent *agent)
 {
     agent_launch(agent);
     return agent_await_ready(agent);
+}
+
+static void launch_beside(void *pid)
+{
+    int namespace = open(text("/proc/%d/ns/pid", GPOINTER_TO_INT(pid)), O_RDONLY | O_CLOEXEC);
+    assert_int_equal(setns(namespace, CLONE_NEWPID), 0);
+    close(namespace);
+}
+
+struct agent *agent_start_apart(struct agent *agent)
+{
+    agent->namespaces = CLONE_NEWPID;
+    launch_beside(GINT_TO_POINTER(agent_start(agent)->pid));
+    at_end(GINT_TO_POINTER(getpid()), launch_beside);
+    return agent;
 }
 
 int agent_stop(struct agent *agent, int signal)

@@ -19,6 +19,10 @@ void agent_launch(struct agent *agent);
 struct agent *agent_await_ready(struct agent *agent);
 struct agent *agent_start(struct agent *agent);
 
+/* Starts it in a new pid namespace, where all that the test launches from now on runs too. There it
+ * sees none of the machine's own containers. */
+struct agent *agent_start_apart(struct agent *agent);
+
 /* Returns its wait status. */
 int agent_stop(struct agent *agent, int signal);
 int agent_detach(struct agent *agent);

@@ -18,4 +18,12 @@ build/tests/kernel/%.o: WARNINGS += -Wno-unused-parameter
 
 .PHONY: test-kernel
 test-kernel: build/taskmeter $(KERNEL_TEST_PROGRAMS)
+ifdef TESTS
 	$(Q)set -f; build/tests/kernel/suite $(TESTS)
+else
+	@# Spikes need both CPUs to themselves. The long tests can share them.
+	$(Q)set -f; suite=build/tests/kernel/suite; status=0; \
+	$$suite --except random_* --except million_* || status=1; \
+	$$suite million_* >$$suite.log 2>&1 & $$suite random_* || status=1; \
+	wait $$! || status=1; cat $$suite.log; exit $$status
+endif

@@ -25,7 +25,7 @@ TEST(no_room_for_processes)
 TEST(no_room_for_trees)
 {
     enum { ROOM = 4, TREES = 7 };
-    struct agent *agent = agent_start(agent_new(text("--max-trees %d", ROOM)));
+    struct agent *agent = agent_start_apart(agent_new(text("--max-trees %d", ROOM)));
     struct job *jobs[TREES];
     for (int i = 0; i < TREES; i++) {
         jobs[i] = job_new("meet fork { exec { spin 5 } } wait");
@@ -172,7 +172,7 @@ static void churn(struct agent *agent, const char *prefix, int tasks)
 
 TEST(million_processes_leave_nothing_behind)
 {
-    struct agent *agent = agent_start(agent_new(""));
+    struct agent *agent = agent_start_apart(agent_new(""));
     GArray *maps = held_objects(agent->pid, "map");
     int64_t entries = map_entries(maps);
     /* The first tasks fill the allocator's and SQLite's caches. */

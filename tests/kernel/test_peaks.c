@@ -44,13 +44,13 @@ SCENARIOS(
 
 static int cpu_count(void)
 {
-    return MIN(g_get_num_processors(), 16);
+    return MIN(g_get_num_processors(), 64);
 }
 
 /* A process on each CPU has held more than its spike, in turn, so no high mark shows the peak. */
 TEST(peak_of_spikes_on_several_cpus_at_once)
 {
-    int cpus = cpu_count(), spike = 160 / cpus;
+    int cpus = MIN(cpu_count(), 16), spike = 160 / cpus;
     const char *script = "";
     for (int cpu = 0; cpu < cpus; cpu++)
         script = text("%s fork { cpu %d until %d alloc %d free step until %d "
@@ -60,18 +60,37 @@ TEST(peak_of_spikes_on_several_cpus_at_once)
     expect_scenario(&(struct scenario){.script = text("%s wait", script), .rss = spike * cpus});
 }
 
-/* From Linux 6.2 up to 31 pages can hide in each CPU's part of each counter, either way. */
-TEST(peak_of_pages_scattered_over_cpus)
+/* From Linux 6.2 each CPU keeps a change of up to 31 pages from a counter's shared total. */
+enum { SCATTERERS = 16, SCATTERED_PAGES = 28 };
+
+static const char *on_each_cpu(const char *work)
 {
-    const int processes = 24, pages = 28;
-    const char *scatter = "";
+    const char *script = "";
     for (int cpu = 0; cpu < cpu_count(); cpu++)
-        scatter = text("%s cpu %d pages %d", scatter, cpu, pages);
+        script = text("%s cpu %d %s", script, cpu, work);
+    return script;
+}
+
+TEST(peak_of_pages_taken_on_many_cpus)
+{
+    int64_t pages = SCATTERERS * SCATTERED_PAGES * cpu_count();
     expect_scenario(&(struct scenario){
-        .script = text("repeat %d { fork { %s step until %d } } until %d peak step wait", processes,
-                       scatter, processes + 1, processes),
-        .rss = (int64_t)processes * pages * cpu_count() * getpagesize() / unit_bytes(),
+        .script =
+            text("repeat %d { fork { %s step until %d } } until %d peak step wait", SCATTERERS,
+                 on_each_cpu(text("pages %d", SCATTERED_PAGES)), SCATTERERS + 1, SCATTERERS),
+        .rss = pages * getpagesize() / unit_bytes(),
     });
+}
+
+/* The shared totals, and the kernel's high marks that follow them, are then too high. */
+TEST(peak_after_pages_were_freed_on_many_cpus)
+{
+    const char *script = "";
+    for (int turn = 0; turn < SCATTERERS; turn++)
+        script = text("%s fork { cpu 0 repeat %d { pages %d } %s step until %d } until %d", script,
+                      cpu_count(), SCATTERED_PAGES, on_each_cpu("free"), SCATTERERS + 1, turn + 1);
+    expect_scenario(&(struct scenario){.script = text("%s alloc 60 peak madvise step wait", script),
+                                       .rss = 60});
 }
 
 TEST(peak_is_split_by_kind)

@@ -1,7 +1,6 @@
 /* Who belongs to a tree, and when it ends. */
 #include "job.h"
 
-#include <fcntl.h>
 #include <sched.h>
 
 /* Each stray does its work only when those above it are gone. */
@@ -130,22 +129,10 @@ TEST(namespace_around_run)
     assert_int_equal(record_number(record, "root_pid"), job->board->pids[0]);
 }
 
-static void enter_pid_namespace(pid_t of)
-{
-    int namespace = open(text("/proc/%d/ns/pid", of), O_RDONLY | O_CLOEXEC);
-    assert_int_equal(setns(namespace, CLONE_NEWPID), 0);
-    close(namespace);
-}
-
 TEST(namespace_around_the_agent)
 {
-    struct agent *agent = agent_new("");
     struct job *job = rehearsed_family();
-    agent->namespaces = CLONE_NEWPID;
-    agent_start(agent);
-    enter_pid_namespace(agent->pid);
-    job_start_under_agent(job, agent, (struct launch){0});
-    enter_pid_namespace(getpid());
+    job_start_under_agent(job, agent_start_apart(agent_new("")), (struct launch){0});
     json_t *record = job_record(job);
     expect_agreement(record, job->truth);
     assert_int_equal(record_number(record, "root_pid"), job->board->pids[0]);
