@@ -5,8 +5,7 @@
 #include "bpf/launch.h"
 
 struct search {
-    __u64 mm;
-    __u32 found;
+    __u64 mm, found; /* no padding: older verifiers refuse stack that was never written */
 };
 
 VERIFIED_ONCE int match_space(struct tree *tree, struct space *space, __u32 number,

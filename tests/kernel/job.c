@@ -57,7 +57,7 @@ void job_limit_memory(struct job *job, int64_t bytes)
     char *own = strstr(read_file("/proc/self/cgroup"), ":memory:");
     const char *limit = own ? "memory.limit_in_bytes" : "memory.max";
     const char *swap = own ? "memory.swappiness" : "memory.swap.max";
-    strcpy(board->reclaim_file, own ? "memory.force_empty" : "memory.reclaim"); // NOLINT: it fits
+    strcpy(board->reclaim_file, own ? "memory.force_empty" : "memory.high"); // NOLINT: it fits
     if (own) /* Below the tests' own, so that its limits still hold. */
         make_cgroup(board->memory_cgroup,
                     text(MEMORY_V1 "%s", g_strdelimit(own + strlen(":memory:"), "\n", 0)), job);

@@ -122,10 +122,12 @@ static void truncate_top(struct operands with)
     require(!ftruncate(top->file, 0), "truncate");
 }
 
-/* The kernel answers EAGAIN when it has reclaimed all that it can. */
+/* Squeezes the memory cgroup, and lets go before anything in it is throttled. */
 static void reclaim(struct operands with)
 {
-    write_text(board->memory_cgroup, board->reclaim_file, "4G");
+    int file = open_in(board->memory_cgroup, board->reclaim_file, O_WRONLY);
+    require(write(file, "0", 1) > 0 && write(file, "max", 3) > 0, "reclaim");
+    close(file);
 }
 
 const struct word memory_words[] = {

@@ -21,7 +21,7 @@ void require(bool ok, const char *what)
     err(99, "%s", what);
 }
 
-static int open_in(const char *folder, const char *name, int flags)
+int open_in(const char *folder, const char *name, int flags)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", folder, name);
@@ -30,12 +30,11 @@ static int open_in(const char *folder, const char *name, int flags)
     return file;
 }
 
-bool write_text(const char *folder, const char *name, const char *text)
+static void join_cgroup(const char *cgroup)
 {
-    int file = open_in(folder, name, O_WRONLY);
-    bool taken = write(file, text, strlen(text)) >= 0;
+    int file = open_in(cgroup, "cgroup.procs", O_WRONLY);
+    require(write(file, "0", 1) > 0, cgroup);
     close(file);
-    return taken;
 }
 
 static void attach(struct operands with)
@@ -61,8 +60,8 @@ static int64_t cgroup_cpu_ns(int file)
 static void enter(struct operands with)
 {
     if (*board->memory_cgroup)
-        require(write_text(board->memory_cgroup, "cgroup.procs", "0"), "enter the memory cgroup");
-    require(write_text(board->cgroup, "cgroup.procs", "0"), "enter the cgroup");
+        join_cgroup(board->memory_cgroup);
+    join_cgroup(board->cgroup);
     int file = open_in(board->cgroup, "cpu.stat", O_RDONLY);
     /* This clock is the scheduler's sum, and reading it brings the cgroup's up to date. A tick
      * between the two readings would add to the cgroup's alone, so take the best of three. */

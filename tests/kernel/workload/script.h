@@ -27,5 +27,4 @@ char **block_end(char **block);
 /* Ends the process, and so fails the test, unless `ok`. */
 void require(bool ok, const char *what);
 
-/* Returns whether the kernel took the text. */
-bool write_text(const char *folder, const char *name, const char *text);
+int open_in(const char *folder, const char *name, int flags);
