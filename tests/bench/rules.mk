@@ -1,7 +1,7 @@
 # Benchmarks are no suite: `make test` leaves them out. Each NAME.mk here defines bench-NAME.
 BENCH_NODE := build/tests/bench/node
 # Runs a script that can import harness and bench.node.
-BENCH_PYTHON = PYTHONPATH=tests $(PYTHON)
+BENCH_PYTHON = PYTHONPATH=tests scripts/on-loopback $(PYTHON)
 
 $(BENCH_NODE) build/tests/bench/loops: %: %.o
 	$(call step,LINK,$@)

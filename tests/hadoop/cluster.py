@@ -19,8 +19,7 @@ An application master lives 5 s past its job, so its record comes that much late
 For other daemon settings: `with Cluster(settings, extra_classpath=[jar]) as cluster`, and
 `Agent(store, *cluster.agent_options)`. A cluster costs seconds of CPU, and so does each job.
 
-The ResourceManager and NodeManager listen on loopback. Hadoop has no such setting for the shuffle
-port or for an application master's ports.
+Run it under scripts/on-loopback, as the make targets do: Hadoop opens some ports on all interfaces.
 """
 
 import contextlib

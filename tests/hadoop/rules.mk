@@ -35,10 +35,10 @@ $(HADOOP_TEST_JAR): $(shell find tests/hadoop -name '*.java') $(HADOOP_CLASSPATH
 	$(compile_jar)
 
 test-hadoop: build/taskmeter hadoop-programs
-	$(Q)$(PYTEST) tests/hadoop
+	$(Q)scripts/on-loopback $(PYTEST) tests/hadoop
 
 demo:
 	@[ "$$(id -u)" = 0 ] || { echo "The demo loads BPF programs. Run: sudo make demo" >&2; exit 1; }
 	@scripts/install-packages packages.txt tests/hadoop/packages.txt
 	@$(MAKE) -s -j$(JOBS) build/taskmeter $(CLUSTER_PROGRAMS)
-	@PYTHONPATH=tests exec $(PYTHON) -m hadoop.demo
+	@PYTHONPATH=tests exec scripts/on-loopback $(PYTHON) -m hadoop.demo
