@@ -13,9 +13,6 @@ build/tests/kernel/workload/workload: $(call objects_in,tests/kernel/workload)
 	$(call step,LINK,$@)
 	$(Q)$(CC) -static -o $@ $^
 
-# cmocka and the workload's table of words fix the parameters of their functions.
-build/tests/kernel/%.o: WARNINGS += -Wno-unused-parameter
-
 .PHONY: test-kernel
 test-kernel: build/taskmeter $(KERNEL_TEST_PROGRAMS)
 ifdef TESTS

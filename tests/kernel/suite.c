@@ -28,13 +28,13 @@ void *at_end(void *thing, GDestroyNotify undo)
     return thing;
 }
 
-static int start_clock(void **state)
+static int start_clock(G_GNUC_UNUSED void **state)
 {
     test_began = g_get_monotonic_time();
     return 0;
 }
 
-static int undo_all(void **state)
+static int undo_all(G_GNUC_UNUSED void **state)
 {
     for (struct undoing *next; (next = g_queue_pop_head(&undoings)); g_free(next))
         next->undo(next->thing);
@@ -112,7 +112,7 @@ char *scratch_path(const char *name)
 
 /* In a mount namespace of their own, the tests start with no bpffs, and all that they mount or
  * pin goes when they do. */
-static int isolate(void **state)
+static int isolate(G_GNUC_UNUSED void **state)
 {
     expect(!unshare(CLONE_NEWNS) && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL),
            "the kernel tests need root: %s", g_strerror(errno));
@@ -122,12 +122,13 @@ static int isolate(void **state)
     return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
+                        G_GNUC_UNUSED int kind, G_GNUC_UNUSED struct FTW *place)
 {
     return remove(path);
 }
 
-static int clear_up(void **state)
+static int clear_up(G_GNUC_UNUSED void **state)
 {
     common_agent_stop();
     return nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);

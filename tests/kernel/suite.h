@@ -37,7 +37,7 @@ void add_test(const char *name, CMUnitTestFunction function, const void *state);
     {                                                         \
         add_test(#name, name, NULL);                          \
     }                                                         \
-    static void name(void **state)
+    static void name(G_GNUC_UNUSED void **state)
 
 #define expect(condition, ...)                 \
     do {                                       \

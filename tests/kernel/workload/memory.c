@@ -22,7 +22,7 @@ static void write_pages(volatile char *start, size_t length)
         start[at] = 1;
 }
 
-static void read_top(struct operands with)
+static void read_top(UNUSED struct operands with)
 {
     for (size_t at = 0, page = getpagesize(); at < top->length; at += page)
         (void)((volatile char *)top->start)[at];
@@ -93,37 +93,37 @@ static void move_break(struct operands with)
         write_pages(start, bytes(with.number));
 }
 
-static void unmap_top(struct operands with)
+static void unmap_top(UNUSED struct operands with)
 {
     require(!munmap(top->start, top->length), "munmap");
     top--;
 }
 
-static void swap_top(struct operands with)
+static void swap_top(UNUSED struct operands with)
 {
     struct region upper = top[0];
     top[0] = top[-1];
     top[-1] = upper;
 }
 
-static void discard_top(struct operands with)
+static void discard_top(UNUSED struct operands with)
 {
     require(!madvise(top->start, top->length, MADV_DONTNEED), "madvise");
 }
 
-static void shrink_top(struct operands with)
+static void shrink_top(UNUSED struct operands with)
 {
     require(mremap(top->start, top->length, getpagesize(), 0) != MAP_FAILED, "mremap");
     top->length = getpagesize();
 }
 
-static void truncate_top(struct operands with)
+static void truncate_top(UNUSED struct operands with)
 {
     require(!ftruncate(top->file, 0), "truncate");
 }
 
 /* Squeezes the memory cgroup, and lets go before anything in it is throttled. */
-static void reclaim(struct operands with)
+static void reclaim(UNUSED struct operands with)
 {
     int file = open_in(board->memory_cgroup, board->reclaim_file, O_WRONLY);
     require(write(file, "0", 1) > 0 && write(file, "max", 3) > 0, "reclaim");

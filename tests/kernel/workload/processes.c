@@ -42,7 +42,7 @@ static void vfork_child(struct operands with)
     require(child > 0, "start a process");
 }
 
-static void spawn_child(struct operands with)
+static void spawn_child(UNUSED struct operands with)
 {
     char *arguments[] = {program_path, NULL};
     count_process();
@@ -83,14 +83,14 @@ static void exec_program(struct operands with)
     exec_words(NULL, 0, with.block);
 }
 
-static void wait_for_children(struct operands with)
+static void wait_for_children(UNUSED struct operands with)
 {
     while (wait(NULL) > 0)
         ;
 }
 
 /* Slower, but leaves wait4 with all of each child's time. */
-static void reap_children(struct operands with)
+static void reap_children(UNUSED struct operands with)
 {
     for (siginfo_t child; !waitid(P_ALL, 0, &child, WEXITED | WNOWAIT);) {
         while (is_on_cpu(child.si_pid))
@@ -135,17 +135,17 @@ static void kill_slot(struct operands with)
     await_end(with);
 }
 
-static void new_session(struct operands with)
+static void new_session(UNUSED struct operands with)
 {
     require(setsid() > 0, "setsid");
 }
 
-static void become_subreaper(struct operands with)
+static void become_subreaper(UNUSED struct operands with)
 {
     require(!prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
 }
 
-static void clear_environment(struct operands with)
+static void clear_environment(UNUSED struct operands with)
 {
     clearenv();
 }

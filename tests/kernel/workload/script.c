@@ -57,7 +57,7 @@ static int64_t cgroup_cpu_ns(int file)
 }
 
 /* From here on the cgroup counts the tree's CPU. Notes how much came before. */
-static void enter(struct operands with)
+static void enter(UNUSED struct operands with)
 {
     if (*board->memory_cgroup)
         join_cgroup(board->memory_cgroup);
@@ -124,7 +124,7 @@ void interpret(char **words)
     }
 }
 
-int main(int count, char **arguments)
+int main(UNUSED int count, char **arguments)
 {
     /* Huge pages come and go with alignment, and a rehearsal must be repeatable. */
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);

@@ -4,6 +4,8 @@
 
 #include "board.h"
 
+#define UNUSED __attribute__((unused))
+
 struct operands {
     long number;
     char **block; /* its first word; it ends at the matching brace */

@@ -17,7 +17,7 @@ static void spin_ms(struct operands with)
 }
 
 /* Stays on the CPU until a scheduler tick has found this thread there. */
-static void spin_past_tick(struct operands with)
+static void spin_past_tick(UNUSED struct operands with)
 {
     int64_t start = clock_ns(CLOCK_THREAD_TICKS);
     require(start >= 0, "read the tick clock");
@@ -31,7 +31,7 @@ static void sleep_until(atomic_int *counter, int goal)
         counter_sleep(counter, seen, NULL);
 }
 
-static void take_step(struct operands with)
+static void take_step(UNUSED struct operands with)
 {
     counter_raise(&board->step);
 }
@@ -57,13 +57,13 @@ static void ask_test(void)
 
 /* Reading smaps takes the mmap lock and switches context, which would show the peak to the
  * program under test. So the truth is read in a rehearsal, and the measured run never stops. */
-static void mark_peak(struct operands with)
+static void mark_peak(UNUSED struct operands with)
 {
     if (board->rehearsal)
         ask_test();
 }
 
-static void meet_test(struct operands with)
+static void meet_test(UNUSED struct operands with)
 {
     if (!board->rehearsal)
         ask_test();
