@@ -13,6 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fuzz_file(data, size));
     struct store_filter everything = {0};
-    lines_scan(path, &(struct scan){.filter = &everything, .visit = write_again}, NULL);
+    g_autoptr(GArray) fields = stored_fields(NULL);
+    lines_scan(path, &(struct scan){.filter = &everything, .fields = fields, .visit = write_again},
+               NULL);
     return 0;
 }

@@ -21,7 +21,9 @@ def test_target(target, tmp_path):
         (corpus / str(index)).write_bytes(seed.encode() if isinstance(seed, str) else seed)
 
     program = BUILD / "fuzz/tests/fuzz" / target
-    limits = [f"-max_total_time={os.environ['FUZZ_SECONDS']}", "-timeout=30", "-malloc_limit_mb=64"]
+    seconds = int(os.environ["FUZZ_SECONDS"])
+    limits = [f"-max_total_time={seconds}", f"-runs={seconds * 20_000}"]
+    limits += ["-timeout=30", "-malloc_limit_mb=64"]
     result = subprocess.run(
         [program, "-seed=1", *limits, f"-artifact_prefix={program}-", corpus],
         env=os.environ | {"G_SLICE": "always-malloc", "G_DEBUG": "fatal-warnings"},

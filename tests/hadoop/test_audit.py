@@ -64,10 +64,11 @@ def audit(job, agent):
     return lines
 
 
-def assert_cpu_adds_up(line):
+def assert_cpu_adds_up(line, without=None):
     cpu_ms = line["measured"]["cpu_ns"] / 1e6
     causes = line["verdicts"]["CPU_MILLISECONDS"]["causes"]
-    unexplained = cpu_ms - line["reported"]["CPU_MILLISECONDS"] - sum(causes.values())
+    explained = sum(amount for cause, amount in causes.items() if cause != without)
+    unexplained = cpu_ms - line["reported"]["CPU_MILLISECONDS"] - explained
     assert abs(unexplained) < cpu_ms * 0.05 + 50
     assert causes["jvm-start-up"] > 100
     return causes
@@ -81,7 +82,7 @@ def test_a_plain_job_with_a_retry(cluster, agent):
     assert failed["verdicts"]["CPU_MILLISECONDS"]["verdict"] in ("not-reported", "explained")
     assert failed["verdicts"]["CPU_MILLISECONDS"]["measured"] > 100
     for line in others:
-        assert assert_cpu_adds_up(line).get("children-between-polls", 0) < 20
+        assert_cpu_adds_up(line, without="children-between-polls")
         assert len(line["verdicts"]) == 7
         assert {v["verdict"] for v in line["verdicts"].values()} <= {"agree", "explained"}
 

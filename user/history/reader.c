@@ -42,15 +42,16 @@ static bool read_more(struct reader *reader)
     return got > 0;
 }
 
+// NOLINTBEGIN(clang-analyzer-core.uninitialized.ArraySubscript): it misses fread()'s writes
 static struct slice trimmed(struct slice text)
 {
-    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): fread() filled it
     while (text.length && g_ascii_isspace(text.start[text.length - 1]))
         text.length--;
     for (; text.length && g_ascii_isspace(*text.start); text.length--)
         text.start++;
     return text;
 }
+// NOLINTEND(clang-analyzer-core.uninitialized.ArraySubscript)
 
 /* Gives the next line that is not blank. Where the file ends first, returns false and gives what
  * there is of it. */
