@@ -29,7 +29,8 @@ static __always_inline bool has_news(struct task_struct *task, struct task_struc
 }
 
 SEC("tp_btf/sched_switch")
-int BPF_PROG(on_switch, bool preempted, struct task_struct *task, struct task_struct *next)
+int BPF_PROG(on_switch, __attribute__((unused)) bool preempted, struct task_struct *task,
+             struct task_struct *next)
 {
     bool dead = task->__state == TASK_DEAD;
     if (!has_news(task, next) && !dead)
@@ -209,7 +210,7 @@ int read_threads(struct bpf_iter__task *context)
 
 /* Run once by the loader, in its own context, before any hook is attached. */
 SEC("raw_tp")
-int calibrate(void *context)
+int calibrate(void)
 {
     struct task_struct *loader = (struct task_struct *)bpf_get_current_task();
     struct pid *pid = READ_KERNEL(loader->thread_pid);
