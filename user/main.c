@@ -5,9 +5,6 @@
 #include <locale.h>
 #include <stdio.h>
 
-#define WEAK(name, summary) __attribute__((weak)) DECLARE_COMMAND(name, summary)
-COMMANDS(WEAK)
-
 #define TABLE_ROW(name, summary) {#name, summary, cmd_##name},
 static const struct command {
     const char *name, *summary;
@@ -54,7 +51,7 @@ int main(int argc, char **argv)
         return 0;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i].run && g_str_equal(argv[1], commands[i].name))
+        if (g_str_equal(argv[1], commands[i].name))
             return run_command(&commands[i], argc - 1, argv + 1);
     say("there is no command '%s'. `taskmeter --help` lists them.", argv[1]);
     return EXIT_ERROR;
