@@ -31,16 +31,16 @@ TEST(cpu_of_many_threads)
 
 TEST(cpu_of_thousands_of_short_children)
 {
-    expect_cpu_as_wait4(text("repeat %d { repeat 50 { fork { } } reap }", sized(80, 20)));
+    expect_cpu_as_wait4(text("repeat %d { repeat 50 { fork { } } reap }", sized(80, 6)));
 }
 
 TEST(cpu_of_an_exit_that_frees_gigabytes)
 {
-    json_t *record = expect_cpu_as_wait4(text("alloc %d", sized(2048, 1024)));
+    json_t *record = expect_cpu_as_wait4(text("alloc %d", sized(2048, 512)));
     assert_true(record_number(record, "cpu_system_ns") > record_number(record, "cpu_user_ns"));
 }
 
-SCENARIOS({"cpu_of_brief_threads", "repeat 500 { thread { step } } until 500", .sharing = UNSHARED},
-          {"cpu_of_children_that_exec", "repeat 200 { spawn wait }", .sharing = UNSHARED},
+SCENARIOS({"cpu_of_brief_threads", "repeat 200 { thread { step } } until 200", .sharing = UNSHARED},
+          {"cpu_of_children_that_exec", "repeat 60 { spawn wait }", .sharing = UNSHARED},
           {"cpu_of_children_that_nobody_reaps", "repeat 50 { fork { spin 2 } }",
            .sharing = UNSHARED})

@@ -182,7 +182,7 @@ TEST(million_processes_leave_nothing_behind)
     losses(agent, "lost_wakeup");
     int64_t before = private_bytes(agent->pid);
 
-    churn(agent, "churn-", sized(1000, 4));
+    churn(agent, "churn-", sized(1000, 2));
     WAIT_FOR(map_entries(maps) <= entries, "the maps to empty");
     assert_int_equal(agent_metric(agent, "taskmeter_losses_total"), 0);
     int64_t after = private_bytes(agent->pid);

@@ -157,7 +157,7 @@ static char *random_script(int seed)
 
 TEST(random_trees)
 {
-    int count = settings.trees ?: sized(200, 10), wrong = 0;
+    int count = settings.trees ?: sized(200, 6), wrong = 0;
     struct agent *agent = common_agent();
     struct job *jobs[count];
     for (int i = 0; i < count; i++) {

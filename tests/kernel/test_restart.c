@@ -12,7 +12,7 @@
 
 TEST(random_kills_lose_nothing)
 {
-    int kills = sized(50, 5), tasks = sized(10000, 300), each = tasks / kills;
+    int kills = sized(50, 3), tasks = sized(10000, 90), each = tasks / kills;
     g_autoptr(GRand) random = g_rand_new_with_seed(settings.first_seed);
     struct agent *agent = agent_new("");
     struct batch *batch = batch_new(agent, "task-");

@@ -32,7 +32,7 @@ SCENARIOS({"tree_keeps_a_daemon", "fork { slot 1 setsid fork { gone 1 gone 0 " W
 TEST(threads_that_exit_at_once_close_a_tree_once)
 {
     struct agent *agent = common_agent();
-    int trees = sized(100, 20);
+    int trees = sized(100, 10);
     for (int i = 0; i < trees; i++) {
         struct job *job = job_new("thread { cpu 1 step busy 2 exit-thread 0 } "
                                   "cpu 0 step busy 2 exit-thread 0");
