@@ -118,6 +118,7 @@ struct task_struct {
     const struct cred *real_cred;
     char comm[16];
     struct signal_struct *signal;
+    struct bpf_local_storage *bpf_storage;
 };
 
 struct bpf_array {

@@ -80,6 +80,22 @@ VERIFIED_ONCE int read_pages(__u64 address, struct pages *pages)
     return 0;
 }
 
+struct extents {
+    __s64 rss_high, vmem_high, vmem;
+};
+
+#define MM_OFFSET(member) bpf_core_field_offset(struct mm_struct, member)
+
+/* One read does, unless the kernel was built to shuffle its structures. */
+static __always_inline void read_extents(struct mm_struct *mm, struct extents *extents)
+{
+    bpf_core_read(extents, sizeof *extents, &mm->hiwater_rss);
+    if (MM_OFFSET(hiwater_vm) != MM_OFFSET(hiwater_rss) + 8)
+        bpf_core_read(&extents->vmem_high, 8, &mm->hiwater_vm);
+    if (MM_OFFSET(total_vm) != MM_OFFSET(hiwater_rss) + 16)
+        bpf_core_read(&extents->vmem, 8, &mm->total_vm);
+}
+
 static __always_inline __s64 rss_of(const struct pages *pages)
 {
     return MAX(pages->file + pages->anon + pages->shmem, 0);

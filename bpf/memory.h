@@ -3,17 +3,35 @@
 
 #include "bpf/survey.h"
 
-/* A change under both of these waits for the survey interval. */
-enum { SLACK_MIN_PAGES = 64, SLACK_DIVISOR = 256 };
+/* Growth under all of these waits for the clock. */
+enum { SLACK_MIN_BYTES = 512 << 10, SLACK_DIVISOR = 256, HEADROOM_DIVISOR = 4 };
 enum { FEW_SPACES = 64 };
+/* Above what one CPU reaches when it faults in huge pages. */
+enum { FASTEST_BYTES_PER_NS = 16, LONGEST_INTERVAL_NS = 10000000 };
+
+/* How far the tree may grow before it is at a peak again. */
+static __always_inline __u64 headroom_of(const struct tree *tree)
+{
+    __s64 pages = MIN(tree->peak.rss - tree->now.rss, tree->peak.memory - tree->now.memory);
+    return MAX(pages, 0);
+}
 
 static __always_inline __s64 slack_of(const struct tree *tree)
 {
-    return MAX((__u64)tree->now.rss / SLACK_DIVISOR, SLACK_MIN_PAGES);
+    __u64 slack = MAX((__u64)tree->now.rss / SLACK_DIVISOR, SLACK_MIN_BYTES / page_bytes);
+    return MAX(slack, headroom_of(tree) / HEADROOM_DIVISOR);
+}
+
+/* No survey is needed for as long as the tree cannot have grown back to its peak. */
+static __always_inline __u64 next_survey_ns(const struct tree *tree)
+{
+    __u64 cpus = MIN(tree->running, cpu_count);
+    __u64 climb_ns = headroom_of(tree) * page_bytes / (FASTEST_BYTES_PER_NS * cpus);
+    return tree->surveyed_ns + MAX(survey_interval(tree), MIN(climb_ns, LONGEST_INTERVAL_NS));
 }
 
 enum review_cause {
-    REVIEW_MOVED = 1,  /* the thread's own space changed by more than the slack */
+    REVIEW_GROWN = 1,  /* the thread's own space grew by more than the slack */
     REVIEW_LOCKED = 2, /* its mappings are about to change */
 };
 
@@ -37,10 +55,12 @@ VERIFIED_ONCE int review(struct thread *thread, __u64 faults, int cause)
         return 0;
     report_faults(tree, thread, faults);
     thread->after_lock = (cause & REVIEW_LOCKED) != 0;
-    __u64 interval = survey_interval(tree);
-    if (cause & REVIEW_MOVED || bpf_ktime_get_ns() >= tree->surveyed_ns + interval)
+    __u64 now = bpf_ktime_get_ns();
+    if (cause & REVIEW_GROWN || now >= next_survey_ns(tree))
         survey(tree, 0);
-    thread->due_ns = tree->surveyed_ns + interval;
+    /* A fork may bring the next survey forward. */
+    __u64 next = next_survey_ns(tree), soon = now + survey_interval(tree);
+    thread->due_ns = MIN(next, soon);
     thread->slack_pages = slack_of(tree);
     return 0;
 }
@@ -56,9 +76,11 @@ static __always_inline void watch_memory(struct thread *thread, struct task_stru
         return;
     int cause = locking ? REVIEW_LOCKED : 0;
     __s64 pages = rough_pages(mm);
-    if ((__u64)(pages - thread->rough_pages + thread->slack_pages) > 2ULL * thread->slack_pages) {
+    if (pages < thread->rough_pages)
         thread->rough_pages = pages;
-        cause |= REVIEW_MOVED;
+    if (pages - thread->rough_pages > thread->slack_pages) {
+        thread->rough_pages = pages;
+        cause |= REVIEW_GROWN;
     } else if (!(thread->sharing && (faulted || thread->after_lock)) &&
                bpf_ktime_get_ns() < thread->due_ns) {
         return;
@@ -86,7 +108,7 @@ VERIFIED_ONCE int take_last_reading(struct thread *thread, __u64 faults, bool in
         return 0;
     /* Among thousands of small processes a survey at each exit would cost their number squared. */
     if (tree->spaces <= FEW_SPACES || grew_beyond_slack(tree, space, thread->mm) ||
-        bpf_ktime_get_ns() >= tree->surveyed_ns + survey_interval(tree))
+        bpf_ktime_get_ns() >= next_survey_ns(tree))
         survey(tree, intact ? thread->mm : 0);
     /* It must leave the surveys before it is freed, or the next owner would be read. */
     __sync_lock_test_and_set(&space->mm, 0);
@@ -124,7 +146,6 @@ static __always_inline void bind_to_mm(struct thread *thread, struct task_struct
     thread->space = NO_SPACE;
     thread->sharing = false;
     thread->rough_pages = 0;
-    thread->slack_pages = MAX(thread->slack_pages, SLACK_MIN_PAGES);
 }
 
 /* Lists the thread's mm as a new space. `parent` is the space that it was forked from, if any. */
@@ -174,6 +195,11 @@ static __always_inline void inherit_memory(struct tree *tree, struct thread *par
         report_faults(tree, parent, faults_of(parent_task));
         open_space(tree, child, child_task, parent->space);
         parent->sharing = true;
+        /* No rate bounds what a fork adds to the summed RSS. */
+        if (rough_pages(child_task->mm) > slack_of(tree)) {
+            tree->surveyed_ns = 0;
+            parent->due_ns = 0;
+        }
     }
 }
 

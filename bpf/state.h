@@ -20,7 +20,7 @@
 #define RETRY for (int round = 0; round < 32; round++)
 
 const volatile __u32 cpu_count;
-const volatile __u32 pages_per_huge_page;
+const volatile __u32 page_bytes, pages_per_huge_page;
 const volatile __u32 spaces_per_tree;
 const volatile bool matches_launches;
 
@@ -87,7 +87,7 @@ struct {
 
 static __always_inline struct thread *thread_of(struct task_struct *task)
 {
-    return bpf_task_storage_get(&threads, task, 0, 0);
+    return task->bpf_storage ? bpf_task_storage_get(&threads, task, 0, 0) : NULL;
 }
 
 static __always_inline struct thread *thread_create(struct task_struct *task)

@@ -7,7 +7,7 @@ enum {
     SURVEY_SPACE_NS = 400, /* rough costs of a survey */
     SURVEY_CPU_NS = 30,
     SURVEY_DUTY = 25, /* surveys by the clock take at most one part in this many of the time */
-    SURVEY_MIN_INTERVAL_NS = 100000,
+    SURVEY_MIN_INTERVAL_NS = 200000,
 };
 
 static __always_inline __u64 survey_interval(const struct tree *tree)
@@ -36,54 +36,74 @@ static __always_inline void add_between(struct between *sum, __s64 before, __s64
     sum->rise = MAX(sum->rise, high - lower);
 }
 
-/* The kernel's high mark if it shows a level that no survey saw, and else 0. */
-#define UNSEEN_HIGH(accounted, high, now)  \
-    ({                                     \
-        __s64 seen_ = MAX(accounted, now); \
-        (accounted) = MAX(seen_, high);    \
-        (high) > seen_ ? (high) : 0;       \
+/* Most spaces are idle, and a write would take their cache lines from the other CPUs. */
+#define REFRESH(place, value)         \
+    ({                                \
+        typeof(place) new_ = (value); \
+        if (ONCE(place) != new_)      \
+            ONCE(place) = new_;       \
     })
+
+/* The kernel's high mark if it shows a level that no survey saw, and else 0. */
+#define UNSEEN_HIGH(accounted, high, now)     \
+    ({                                        \
+        __s64 seen_ = MAX(accounted, now);    \
+        REFRESH(accounted, MAX(seen_, high)); \
+        (high) > seen_ ? (high) : 0;          \
+    })
+
+struct reading {
+    struct pages pages;
+    struct extents extents;
+    __s64 shared;
+};
+
+VERIFIED_ONCE int add_reading(struct tree *tree, struct space *space, const struct reading *reading,
+                              struct sums *sums)
+{
+    if (!tree || !space || !reading || !sums)
+        return 0;
+    __s64 rss = rss_of(&reading->pages);
+    __s64 shared = MIN(reading->shared, rss), vmem = reading->extents.vmem;
+    /* The mark lacks the per-CPU parts. If they are negative it is too high by as much. */
+    __s64 spike = UNSEEN_HIGH(space->rss_mark, reading->extents.rss_high, reading->pages.rough) +
+                  MIN(rss - reading->pages.rough, 0);
+    add_between(&sums->rss, space->rss, rss, spike);
+    /* What it has stopped sharing since may be just what fell. */
+    add_between(&sums->unshared, MAX(space->rss - space->surveyed_shared, 0), rss - shared,
+                spike - MAX(space->surveyed_shared, shared));
+    add_between(&sums->vmem, space->vmem, vmem,
+                UNSEEN_HIGH(space->vmem_mark, reading->extents.vmem_high, vmem));
+    sums->levels.rss += rss;
+    sums->levels.memory += rss - shared;
+    sums->levels.vmem += vmem;
+    sums->levels.file += reading->pages.file;
+    sums->levels.shmem += reading->pages.shmem;
+    sums->largest = MAX(sums->largest, rss);
+
+    REFRESH(space->rss, rss);
+    REFRESH(space->surveyed_shared, shared);
+    REFRESH(space->vmem, vmem);
+    REFRESH(space->spike, MAX(spike - rss, 0));
+    REFRESH(space->memory, rss - shared + part_of_pool(tree, space, shared));
+    return 0;
+}
 
 VERIFIED_ONCE int add_space(struct tree *tree, struct space *space, __u32 number, struct sums *sums)
 {
-    if (!tree || !space || !sums)
+    if (!space || !sums)
         return number;
     __u64 address = ONCE(space->mm);
     if (!address)
         return 0;
     struct mm_struct *mm = (struct mm_struct *)address;
-    __s64 shared = ONCE(space->shared);
-    struct pages pages = {};
-    read_pages(address, &pages);
-    __s64 vmem = READ_KERNEL(mm->total_vm);
-    __s64 rss_high = READ_KERNEL(mm->hiwater_rss);
-    __s64 vmem_high = READ_KERNEL(mm->hiwater_vm);
+    struct reading reading = {.shared = ONCE(space->shared)};
+    read_pages(address, &reading.pages);
+    read_extents(mm, &reading.extents);
     /* Asked last: an mm that is still in use was not freed during those reads. */
     bool in_use = READ_KERNEL(mm->mm_users.counter) > 0 || address == sums->dying_mm;
-    if (!in_use || ONCE(space->mm) != address)
-        return 0;
-
-    __s64 rss = rss_of(&pages);
-    shared = MIN(shared, rss);
-    /* The mark lacks the per-CPU parts. If they are negative it is too high by as much. */
-    __s64 spike = UNSEEN_HIGH(space->rss_mark, rss_high, pages.rough) + MIN(rss - pages.rough, 0);
-    add_between(&sums->rss, space->rss, rss, spike);
-    /* What it has stopped sharing since may be just what fell. */
-    add_between(&sums->unshared, MAX(space->rss - space->surveyed_shared, 0), rss - shared,
-                spike - MAX(space->surveyed_shared, shared));
-    add_between(&sums->vmem, space->vmem, vmem, UNSEEN_HIGH(space->vmem_mark, vmem_high, vmem));
-    sums->levels.rss += rss;
-    sums->levels.memory += rss - shared;
-    sums->levels.vmem += vmem;
-    sums->levels.file += pages.file;
-    sums->levels.shmem += pages.shmem;
-    sums->largest = MAX(sums->largest, rss);
-
-    space->rss = rss;
-    space->surveyed_shared = shared;
-    space->vmem = vmem;
-    space->spike = MAX(spike - rss, 0);
-    space->memory = rss - shared + part_of_pool(tree, space, shared);
+    if (in_use && ONCE(space->mm) == address)
+        add_reading(tree, space, &reading, sums);
     return 0;
 }
 

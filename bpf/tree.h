@@ -89,8 +89,9 @@ VERIFIED_ONCE int add_usage(__u64 tree, __u32 role, const struct clocks *growth)
     return 0;
 }
 
-/* Works from the kernel's own totals, so that a skipped or repeated call changes nothing. */
-static __always_inline void count_cpu(struct thread *thread, struct task_struct *task)
+/* Works from the kernel's own totals, so that a skipped or repeated call changes nothing. Not
+ * inlined, to keep its stack from under a survey's. */
+static __attribute__((noinline)) void count_cpu(struct thread *thread, struct task_struct *task)
 {
     struct clocks clocks = clocks_of(task);
 #define TAKE_GROWTH(member) \

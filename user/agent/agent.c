@@ -32,9 +32,8 @@ static bool start(struct agent *agent, const struct agent_options *options, cons
     getrlimit(RLIMIT_NOFILE, &files);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     signal(SIGPIPE, SIG_IGN);
-    /* One heap, and large blocks apart from it, so that memory goes back after a burst. */
+    /* The storing threads come and go, and should leave no heaps of their own. */
     mallopt(M_ARENA_MAX, 1);
-    mallopt(M_MMAP_THRESHOLD, 128 << 10);
 
     agent->keeper = keeper_new(options->store_path, &options->bounds, error);
     if (!agent->keeper)

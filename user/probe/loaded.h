@@ -10,7 +10,7 @@
 enum { MAX_HOOKS = 8 };
 
 struct probe {
-    struct taskmeter_bpf *bpf;
+    struct taskmeter_bpf *bpf, *late_queries;
     bool resumed;
     bool atomic_counters;
     GPtrArray *variables, *scripts;
@@ -26,6 +26,9 @@ struct probe {
     struct usage *cpu_usages; /* room for one of each CPU */
     int64_t entry_bytes;
 };
+
+/* The object that has read_trees and read_threads. They are loaded now if they were put off. */
+const struct taskmeter_bpf *probe_queries(struct probe *probe, GError **error);
 
 /* Pinned objects lie in one subfolder of the pin folder, which appears whole or not at all. Sets
  * *found, and has the maps reused from there if it is there. */

@@ -4,7 +4,6 @@
 #include "error.h"
 #include "identity/identity.h"
 
-#include <bpf/btf.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <unistd.h>
@@ -85,6 +84,7 @@ static bool configure(struct probe *probe, const struct probe_options *options, 
 
     struct taskmeter_bpf *bpf = probe->bpf;
     bpf->rodata->cpu_count = cpus;
+    bpf->rodata->page_bytes = page;
     bpf->rodata->pages_per_huge_page = page / sizeof(uint64_t);
     bpf->rodata->spaces_per_tree = spaces;
     bpf->rodata->matches_launches = !options->one_command;
@@ -95,6 +95,8 @@ static bool configure(struct probe *probe, const struct probe_options *options, 
     bpf_map__set_max_entries(bpf->maps.families, trees + MAX_SPACES);
     bpf_map__set_max_entries(bpf->maps.events, 1U << g_bit_storage(MAX(ring, page) - 1));
     bpf_program__set_autoload(bpf->progs.adopt_threads, !options->one_command);
+    bpf_program__set_autoload(bpf->progs.read_trees, !options->rarely_queried);
+    bpf_program__set_autoload(bpf->progs.read_threads, !options->rarely_queried);
     probe->cpu_usages = g_new(struct usage, cpus);
     return true;
 }
@@ -102,11 +104,13 @@ static bool configure(struct probe *probe, const struct probe_options *options, 
 /* Which tracepoint comes before a fall in memory follows from how the kernel keeps RSS. */
 static bool choose_memory_hook(struct probe *probe)
 {
-    struct btf *btf = btf__load_vmlinux_btf();
-    if (!btf)
+    /* The type's name among BTF's strings tells as much as parsing it all would. */
+    static const char name[] = "\0mm_rss_stat";
+    g_autofree char *btf = NULL;
+    gsize size;
+    if (!g_file_get_contents(KERNEL_BTF, &btf, &size, NULL))
         return false;
-    probe->atomic_counters = btf__find_by_name_kind(btf, "mm_rss_stat", BTF_KIND_STRUCT) > 0;
-    btf__free(btf);
+    probe->atomic_counters = memmem(btf, size, name, sizeof name);
     return !probe->atomic_counters || probe->resumed ||
            bpf_program__set_attach_target(probe->bpf->progs.on_mm_change, 0, "rss_stat") == 0;
 }
@@ -150,27 +154,72 @@ static bool explain_refusal(GError **error)
                 g_strerror(cause));
 }
 
+static struct taskmeter_bpf *open_object(void)
+{
+    /* libbpf seeks a type that this kernel lacks in the modules too, which takes CAP_SYS_ADMIN.
+     * Naming the file prevents that, but has it parsed twice. */
+    bool modules_closed = bpf_btf_get_next_id(0, &(__u32){0}) == -EPERM;
+    LIBBPF_OPTS(bpf_object_open_opts, how, .btf_custom_path = modules_closed ? KERNEL_BTF : NULL);
+    return taskmeter_bpf__open_opts(&how);
+}
+
+/* Loads the two reading programs alone, on the maps that the hooks use. */
+static bool load_queries(struct taskmeter_bpf *queries, const struct taskmeter_bpf *hooks)
+{
+    struct bpf_program *program;
+    bpf_object__for_each_program (program, queries->obj)
+        bpf_program__set_autoload(program, program == queries->progs.read_trees ||
+                                               program == queries->progs.read_threads);
+    struct bpf_map *map = NULL;
+    const struct bpf_map *loaded;
+    bpf_object__for_each_map (loaded, hooks->obj) {
+        map = bpf_object__next_map(queries->obj, map);
+        if (bpf_map__reuse_fd(map, bpf_map__fd(loaded)) != 0)
+            return false;
+    }
+    return taskmeter_bpf__load(queries) == 0 && taskmeter_bpf__attach(queries) == 0;
+}
+
+const struct taskmeter_bpf *probe_queries(struct probe *probe, GError **error)
+{
+    if (probe->bpf->links.read_trees)
+        return probe->bpf;
+    if (!probe->late_queries) {
+        probe->late_queries = open_object();
+        if (!probe->late_queries || !load_queries(probe->late_queries, probe->bpf)) {
+            explain_refusal(error);
+            g_clear_pointer(&probe->late_queries, taskmeter_bpf__destroy);
+        }
+    }
+    return probe->late_queries;
+}
+
+/* Blocks and free space beyond this size go back to the kernel. */
+static void keep_freed_memory(int bytes)
+{
+    mallopt(M_MMAP_THRESHOLD, bytes);
+    mallopt(M_TRIM_THRESHOLD, bytes);
+    malloc_trim(0);
+}
+
 static bool start(struct probe *probe, const struct probe_options *options, GError **error)
 {
     if (!list_patterns(probe, options, error) || !probe_check_privileges(error) ||
         !probe_check_btf(error))
         return false;
     libbpf_set_print(options->verbose ? print_log : NULL);
-    /* libbpf seeks a type that this kernel lacks in the modules too, which takes CAP_SYS_ADMIN.
-     * Naming the file prevents that, but has it parsed twice. */
-    bool modules_closed = bpf_btf_get_next_id(0, &(__u32){0}) == -EPERM;
-    LIBBPF_OPTS(bpf_object_open_opts, how, .btf_custom_path = modules_closed ? KERNEL_BTF : NULL);
-    probe->bpf = taskmeter_bpf__open_opts(&how);
+    probe->bpf = open_object();
     if (!probe->bpf)
         return explain_refusal(error);
     const char *pins = options->pin_folder;
     if (!configure(probe, options, error) ||
         (pins && !pins_reuse(probe, pins, &probe->resumed, error)))
         return false;
+    /* The kernel's BTF takes megabytes, and is read twice. The second reading reuses the pages. */
+    keep_freed_memory(32 << 20);
     if (!load(probe))
         return explain_refusal(error);
-    /* The kernel's BTF took megabytes that are now free. */
-    malloc_trim(0);
+    keep_freed_memory(128 << 10);
     return !pins || probe->resumed || pins_save(probe, pins, error);
 }
 
@@ -188,6 +237,7 @@ void probe_close(struct probe *probe)
     for (int i = 0; i < probe->hook_count; i++)
         close(probe->hooks[i]);
     ring_buffer__free(probe->ring);
+    taskmeter_bpf__destroy(probe->late_queries);
     taskmeter_bpf__destroy(probe->bpf);
     g_ptr_array_unref(probe->variables);
     g_ptr_array_unref(probe->scripts);

@@ -17,6 +17,7 @@ struct probe_options {
     char *const *variables; /* more variable names that open a tree; NULL-ended, or NULL */
     bool verbose;           /* show libbpf's and the verifier's logs */
     bool one_command;       /* only a command that the caller starts will be tracked */
+    bool rarely_queried;    /* start sooner, and load the reading programs when first needed */
     const char *pin_folder; /* where the programs outlive this process; NULL for nowhere */
     int max_trees, max_processes, ring_bytes; /* 0 for the default */
 };

@@ -96,6 +96,9 @@ GArray *probe_list_trees(struct probe *probe)
 
 GArray *probe_read_trees(struct probe *probe, const GArray *ids, GError **error)
 {
+    const struct taskmeter_bpf *queries = probe_queries(probe, error);
+    if (!queries)
+        return NULL;
     g_autoptr(GArray) trees = g_array_new(FALSE, FALSE, sizeof(struct tree));
     g_array_set_size(trees, ids->len);
     __u64 *queried = probe->bpf->bss->queried_trees;
@@ -103,7 +106,7 @@ GArray *probe_read_trees(struct probe *probe, const GArray *ids, GError **error)
         guint count = MIN(ids->len - first, QUERY_TREES);
         for (guint i = 0; i < QUERY_TREES; i++)
             queried[i] = i < count ? g_array_index(ids, uint64_t, first + i) : 0;
-        int fd = bpf_iter_create(bpf_link__fd(probe->bpf->links.read_trees));
+        int fd = bpf_iter_create(bpf_link__fd(queries->links.read_trees));
         if (fd < 0)
             return fail_reading(error);
         ssize_t bytes = count * sizeof(struct tree);
@@ -158,7 +161,8 @@ int64_t probe_map_bytes(struct probe *probe)
 GArray *probe_read_threads(struct probe *probe, bool listed, GError **error)
 {
     probe->bpf->bss->lists_threads = listed;
-    return walk_threads(probe->bpf->links.read_threads, error);
+    const struct taskmeter_bpf *queries = probe_queries(probe, error);
+    return queries ? walk_threads(queries->links.read_threads, error) : NULL;
 }
 
 GArray *probe_read_processes(struct probe *probe, GError **error)

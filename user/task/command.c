@@ -171,10 +171,11 @@ static bool await_tree(struct measurement *measurement, GError **error)
     if (!task)
         return fail(error, "the command ran, but the kernel had no memory to track it. Free some, "
                            "and run it again.");
-    if (!task->ended && !tracker_refresh(measurement->tracker, task, REFRESH_TOTALS, error))
-        return false;
     /* Members that have exited may still be freeing memory, and that CPU is the tree's. */
-    bool awaited = measurement->run->wait_tree || task->running_threads == 0;
+    struct tree tree;
+    bool awaited =
+        measurement->run->wait_tree ||
+        (probe_get_tree(tracker_probe(measurement->tracker), task->tree, &tree) && !tree.running);
     while (awaited && !task->ended && !measurement->interrupted)
         g_main_context_iteration(NULL, TRUE);
     return task->ended || tracker_cut_short(measurement->tracker, error);
@@ -216,6 +217,7 @@ int command_measure(const struct command_run *run, bool verbose, struct record *
     struct measurement measurement = {.run = run};
     struct probe_options options = {.verbose = verbose,
                                     .one_command = true,
+                                    .rarely_queried = !run->on_sample,
                                     .max_processes = run->max_processes,
                                     .ring_bytes = 1 << 16};
     g_autoptr(Tracker) tracker = tracker_new(&options, note_task, &measurement, error);

@@ -88,7 +88,6 @@ void figures_update(struct task *task, const struct tree *tree, const struct usa
     task->rss_bytes = bytes_in(now->rss);
     task->memory_bytes = bytes_in(now->memory);
     task->vmem_bytes = bytes_in(now->vmem);
-    task->running_threads = tree->running;
     task->adopted = tree->adopted;
 }
 

@@ -19,9 +19,8 @@ struct task {
     int64_t rss_bytes, memory_bytes, vmem_bytes; /* the levels at the last refresh */
     GArray *processes; /* of struct task_process, at the last refresh that asked for them */
 
-    int64_t running_threads; /* that have not begun to exit, at the last refresh */
-    bool cut_short;          /* it was ended while its tree still ran */
-    bool adopted;            /* it began before the programs were attached */
+    bool cut_short; /* it was ended while its tree still ran */
+    bool adopted;   /* it began before the programs were attached */
 
     /* The tracker's own. */
     uint64_t tree;
