@@ -56,7 +56,7 @@ static bool each_line(const char *path, line_visitor *visit, void *context, GErr
         char *text = g_str_has_prefix(line, "\xef\xbb\xbf") ? line + 3 : line;
         if (strlen(line) == LONGEST_LINE - 1)
             fail(&cause, "the line is longer than 1 MiB");
-        else if (!*line || (!strchr(line, '\n') && !feof(file)))
+        else if (!*line || (!strchr(line, '\n') && !feof(file)) || !g_utf8_validate(line, -1, NULL))
             fail(&cause, "this is not UTF-8 text, but compressed, UTF-16 or damaged");
         else if (*g_strchomp(text))
             visit(text, context, &cause);
