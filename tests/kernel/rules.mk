@@ -20,7 +20,7 @@ ifdef TESTS
 else
 	@# Spikes need both CPUs to themselves. The long tests can share them.
 	$(Q)set -f; suite=build/tests/kernel/suite; status=0; \
-	$$suite --except random_* --except million_* || status=1; \
+	$$suite $(if $(CI),--alone) --except random_* --except million_* || status=1; \
 	$$suite million_* >$$suite.log 2>&1 & $$suite random_* || status=1; \
 	wait $$! || status=1; cat $$suite.log; exit $$status
 endif

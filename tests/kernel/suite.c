@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <ftw.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -116,6 +117,10 @@ static int isolate(G_GNUC_UNUSED void **state)
 {
     expect(!unshare(CLONE_NEWNS) && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL),
            "the kernel tests need root: %s", g_strerror(errno));
+    /* A shell's background jobs and nohup ignore these, and workloads would inherit that. */
+    signal(SIGHUP, SIG_DFL);
+    signal(SIGINT, SIG_DFL);
+    signal(SIGQUIT, SIG_DFL);
     while (!umount2("/sys/fs/bpf", MNT_DETACH))
         ;
     expect(g_mkdtemp_full(scratch, 0755), "%s: %s", scratch, g_strerror(errno));

@@ -102,6 +102,7 @@ TEST(kernel_skips_a_program)
     struct agent *agent = agent_start(agent_new(""));
     if (!settings.alone || !hooks_the_mmap_lock(agent->pid)) {
         print_message("    needs --alone, and a kernel on which the mmap lock is hooked\n");
+        expect(!getenv("CI"), "in CI a skipped test is a failure");
         skip();
     }
     struct job *job = job_new("repeat 1000 { meet repeat 500 { pages 1 free } } exit 5");
