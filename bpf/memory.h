@@ -6,6 +6,8 @@
 /* Growth under all of these waits for the clock. */
 enum { SLACK_MIN_BYTES = 512 << 10, SLACK_DIVISOR = 256, HEADROOM_DIVISOR = 4 };
 enum { FEW_SPACES = 64 };
+/* Where no fall is announced, the promise is only to be right within a tick. */
+enum { SHORTEST_TICK_NS = 1000000 };
 /* Above what one CPU reaches when it faults in huge pages. */
 enum { FASTEST_BYTES_PER_NS = 16, LONGEST_INTERVAL_NS = 10000000 };
 
@@ -82,7 +84,7 @@ static __always_inline void watch_memory(struct thread *thread, struct task_stru
         thread->rough_pages = pages;
         cause |= REVIEW_GROWN;
     } else if (!(thread->sharing && (faulted || thread->after_lock)) &&
-               bpf_ktime_get_ns() < thread->due_ns) {
+               bpf_ktime_get_ns() < thread->due_ns + (locking ? 0 : SHORTEST_TICK_NS)) {
         return;
     }
     review(thread, faults, cause);

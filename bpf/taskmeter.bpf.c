@@ -16,33 +16,45 @@ static __always_inline struct glance glance_at(struct task_struct *task)
     return (struct glance){faults_of(task), task->se.sum_exec_runtime >> CPU_STEP_SHIFT};
 }
 
+enum news { NEW_FAULTS = 1, NEW_CPU_STEP = 2 };
+
 /* Most switches end here, having touched only this CPU's glance and the two tasks. */
-static __always_inline bool has_news(struct task_struct *task, struct task_struct *next)
+static __always_inline int news_of(struct task_struct *task, struct task_struct *next)
 {
     struct glance *last = bpf_map_lookup_elem(&glances, &(__u32){0});
     if (!last)
-        return true;
+        return NEW_FAULTS | NEW_CPU_STEP;
     struct glance now = glance_at(task);
-    bool news = now.faults != last->faults || now.cpu_steps != last->cpu_steps;
+    int news = (now.faults != last->faults ? NEW_FAULTS : 0) |
+               (now.cpu_steps != last->cpu_steps ? NEW_CPU_STEP : 0);
     *last = glance_at(next);
     return news;
+}
+
+static __always_inline void take_news(struct task_struct *task, int news)
+{
+    struct thread *thread = news ? thread_of(task) : NULL;
+    if (!thread || !is_counted(thread))
+        return;
+    if (news & NEW_CPU_STEP)
+        count_cpu(thread, task);
+    watch_memory(thread, task, false);
 }
 
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, __attribute__((unused)) bool preempted, struct task_struct *task,
              struct task_struct *next)
 {
-    bool dead = task->__state == TASK_DEAD;
-    if (!has_news(task, next) && !dead)
+    int news = news_of(task, next);
+    if (task->__state != TASK_DEAD) {
+        take_news(task, news);
         return 0;
+    }
     struct thread *thread = thread_of(task);
-    if (!thread || !is_counted(thread))
-        return 0;
-    count_cpu(thread, task);
-    if (dead)
+    if (thread && is_counted(thread)) {
+        count_cpu(thread, task);
         finish_thread(thread, task);
-    else
-        watch_memory(thread, task, false);
+    }
     return 0;
 }
 
@@ -52,13 +64,8 @@ SEC("tp_btf/hrtimer_expire_entry")
 int BPF_PROG(on_timer)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    if (!task->mm || !has_news(task, task))
-        return 0;
-    struct thread *thread = thread_of(task);
-    if (!thread || !is_counted(thread))
-        return 0;
-    count_cpu(thread, task);
-    watch_memory(thread, task, false);
+    if (task->mm)
+        take_news(task, news_of(task, task));
     return 0;
 }
 
