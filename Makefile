@@ -7,7 +7,7 @@ BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpfto
 JOBS := $(shell nproc)
 
 LIBRARIES := libbpf glib-2.0 sqlite3 jansson expat libmicrohttpd libcurl smartcols ncursesw \
-	libsystemd
+	libsystemd yajl
 WARNINGS := -Wall -Wextra -Werror
 CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 LDFLAGS ?= -Wl,-z,relro,-z,now

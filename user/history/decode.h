@@ -3,8 +3,6 @@
 
 #include "history/plan.h"
 
-#include <jansson.h>
-
 enum decoded { DECODED, NEEDS_MORE, DAMAGED };
 
 /* On success steps *bytes past the event, which points into them and into the plan. */
@@ -12,4 +10,4 @@ enum decoded decode_binary(const struct step *plan, struct slice *bytes,
                            struct history_event *event);
 
 /* Takes one whole line. The event points into the result; NULL if the line is no event. */
-json_t *decode_json(struct slice line, struct history_event *event);
+GStringChunk *decode_json(struct slice line, struct history_event *event);

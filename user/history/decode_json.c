@@ -1,53 +1,175 @@
-/* libavro has no reader for Avro's JSON encoding, in which each value carries its own name. */
+/* libavro has no reader for Avro's JSON encoding, in which each value carries its own name. YAJL
+ * streams it, several times faster than a parser that builds a tree. */
 #include "history/decode.h"
 
+#include <yajl/yajl_parse.h>
+
+enum { MAX_DEPTH = 64 };
+
+/* What a value is to the event. */
+enum place {
+    ELSEWHERE,
+    TOP,
+    TYPE,
+    EVENT,
+    BODY,
+    UBERIZED,
+    COUNTERS,
+    GROUPS,
+    GROUP,
+    GROUP_NAME,
+    COUNTS,
+    COUNT,
+    COUNT_NAME,
+    COUNT_VALUE,
+    TEXT, /* plus an enum event_text */
+};
+
+struct walk {
+    struct history_event *event;
+    GStringChunk *texts;
+    unsigned open[MAX_DEPTH]; /* the places of the objects and arrays around the next value */
+    int depth;
+    unsigned next;
+    bool has_body, group_wanted, has_value;
+    guint group_start;
+    struct event_counter counter;
+};
+
+static unsigned place_in_body(struct slice key)
+{
+    static const char *const texts[] = {EVENT_TEXT_NAMES};
+    for (unsigned i = 0; i < EVENT_TEXTS; i++)
+        if (slice_is(key, texts[i]))
+            return TEXT + i;
+    return slice_is(key, "counters") ? COUNTERS : slice_is(key, "uberized") ? UBERIZED : ELSEWHERE;
+}
+
 /* A union's value is wrapped in an object, under the name of its type. */
-static json_t *unwrap(json_t *value)
+static unsigned place_of_member(unsigned object, struct slice key)
 {
-    return json_object_size(value) == 1 ? json_object_iter_value(json_object_iter(value)) : value;
+    switch (object) {
+    case TOP:
+        return slice_is(key, "type") ? TYPE : slice_is(key, "event") ? EVENT : ELSEWHERE;
+    case EVENT:
+        return BODY;
+    case BODY:
+        return place_in_body(key);
+    case COUNTERS:
+        return slice_is(key, "groups") ? GROUPS : COUNTERS;
+    case GROUP:
+        return slice_is(key, "name") ? GROUP_NAME : slice_is(key, "counts") ? COUNTS : ELSEWHERE;
+    case COUNT:
+        return slice_is(key, "name")    ? COUNT_NAME
+               : slice_is(key, "value") ? COUNT_VALUE
+                                        : ELSEWHERE;
+    default:
+        return object >= TEXT ? object : ELSEWHERE;
+    }
 }
 
-static struct slice text_member(json_t *object, const char *name)
+static unsigned place_of_item(unsigned array)
 {
-    json_t *text = unwrap(json_object_get(object, name));
-    return (struct slice){json_string_value(text), json_string_length(text)};
+    return array == GROUPS ? GROUP : array == COUNTS ? COUNT : ELSEWHERE;
 }
 
-static bool read_counters(json_t *counters, GArray *into)
+static int on_key(void *context, const unsigned char *key, size_t length)
 {
-    size_t i, j;
-    json_t *group, *count;
-    json_t *groups =
-        json_object_get(counters, "groups") ?: json_object_get(unwrap(counters), "groups");
-    json_array_foreach(groups, i, group)
-    {
-        if (!is_task_counter_group(text_member(group, "name")))
-            continue;
-        json_array_foreach(json_object_get(group, "counts"), j, count)
-        {
-            json_t *value = json_object_get(count, "value");
-            if (!json_is_integer(value))
-                return false;
-            struct event_counter counter = {text_member(count, "name"), json_integer_value(value)};
-            g_array_append_val(into, counter);
-        }
+    struct walk *walk = context;
+    walk->next = place_of_member(walk->open[walk->depth - 1], (struct slice){(char *)key, length});
+    return true;
+}
+
+static int on_open(void *context)
+{
+    struct walk *walk = context;
+    if (walk->depth == MAX_DEPTH)
+        return false;
+    unsigned place = walk->open[walk->depth++] = walk->next;
+    walk->next = place_of_item(place);
+    walk->has_body |= place == BODY;
+    if (place == GROUP) {
+        walk->group_wanted = false;
+        walk->group_start = walk->event->counters->len;
+    } else if (place == COUNT) {
+        walk->counter.name = (struct slice){"", 0};
+        walk->has_value = false;
     }
     return true;
 }
 
-json_t *decode_json(struct slice line, struct history_event *event)
+static int on_close(void *context)
 {
-    static const char *const texts[] = {EVENT_TEXT_NAMES};
-    json_t *whole = json_loadb(line.start, line.length, JSON_ALLOW_NUL, NULL);
-    json_t *body = unwrap(json_object_get(whole, "event"));
+    struct walk *walk = context;
+    unsigned place = walk->open[--walk->depth];
+    walk->next = walk->depth ? place_of_item(walk->open[walk->depth - 1]) : ELSEWHERE;
+    if (place == COUNT)
+        g_array_append_val(walk->event->counters, walk->counter);
+    else if (place == GROUP && !walk->group_wanted)
+        g_array_set_size(walk->event->counters, walk->group_start);
+    return place != COUNT || walk->has_value;
+}
+
+static struct slice keep(struct walk *walk, struct slice text)
+{
+    text.start = g_string_chunk_insert_len(walk->texts, text.start, (gssize)text.length);
+    return text;
+}
+
+static int on_string(void *context, const unsigned char *start, size_t length)
+{
+    struct walk *walk = context;
+    struct slice text = {(const char *)start, length};
+    if (walk->next == TYPE)
+        walk->event->type = keep(walk, text).start;
+    else if (walk->next == GROUP_NAME)
+        walk->group_wanted = is_task_counter_group(text);
+    else if (walk->next == COUNT_NAME)
+        walk->counter.name = keep(walk, text);
+    else if (walk->next >= TEXT)
+        walk->event->texts[walk->next - TEXT] = keep(walk, text);
+    return true;
+}
+
+static int on_number(void *context, const char *start, size_t length)
+{
+    struct walk *walk = context;
+    if (walk->next == COUNT_VALUE)
+        walk->has_value =
+            g_ascii_string_to_signed(keep(walk, (struct slice){start, length}).start, 10,
+                                     G_MININT64, G_MAXINT64, &walk->counter.value, NULL);
+    return true;
+}
+
+static int on_boolean(void *context, int value)
+{
+    struct walk *walk = context;
+    if (walk->next == UBERIZED)
+        walk->event->uberized = value;
+    return true;
+}
+
+GStringChunk *decode_json(struct slice line, struct history_event *event)
+{
+    static const yajl_callbacks callbacks = {
+        .yajl_boolean = on_boolean,
+        .yajl_number = on_number,
+        .yajl_string = on_string,
+        .yajl_map_key = on_key,
+        .yajl_start_map = on_open,
+        .yajl_end_map = on_close,
+        .yajl_start_array = on_open,
+        .yajl_end_array = on_close,
+    };
     event_clear(event);
-    event->type = json_string_value(json_object_get(whole, "type"));
-    for (int i = 0; i < EVENT_TEXTS; i++)
-        event->texts[i] = text_member(body, texts[i]);
-    event->uberized = json_is_true(json_object_get(body, "uberized"));
-    if (event->type && json_is_object(body) &&
-        read_counters(json_object_get(body, "counters"), event->counters))
-        return whole;
-    json_decref(whole);
-    return NULL;
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(4096);
+    struct walk walk = {.event = event, .texts = texts, .next = TOP};
+    yajl_handle parser = yajl_alloc(&callbacks, NULL, &walk);
+    /* As in a binary history, text is taken as bytes, and made valid where it is shown. */
+    yajl_config(parser, yajl_dont_validate_strings, 1);
+    bool parsed =
+        yajl_parse(parser, (const unsigned char *)line.start, line.length) == yajl_status_ok &&
+        yajl_complete_parse(parser) == yajl_status_ok;
+    yajl_free(parser);
+    return parsed && event->type && walk.has_body ? g_steal_pointer(&texts) : NULL;
 }

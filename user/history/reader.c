@@ -87,7 +87,7 @@ static bool read_json_events(struct reader *reader)
         /* A task repeats its attempt's counters: half of the file need not be parsed. */
         if (reader->error || !line.length || (whole && starts_with(line, "{\"type\":\"TASK_")))
             continue;
-        json_auto_t *parsed = decode_json(line, &reader->event);
+        g_autoptr(GStringChunk) parsed = decode_json(line, &reader->event);
         if (parsed)
             reader->visit(&reader->event, reader->context, &reader->error);
         else if (whole)
