@@ -17,7 +17,8 @@ struct slice {
 
 static inline bool slice_is(struct slice slice, const char *text)
 {
-    return slice.length == strlen(text) && memcmp(slice.start ?: "", text, slice.length) == 0;
+    return slice.length == strlen(text) &&
+           (!slice.length || memcmp(slice.start, text, slice.length) == 0);
 }
 
 enum event_text {
