@@ -2,6 +2,7 @@ import html
 import json
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -40,6 +41,8 @@ def render(tmp_path):
         page = taskmeter("report", "--store", store, "--format", "html", *options).stdout
         path = tmp_path / "report.html"
         path.write_text(page.replace("<main>", BEFORE + "<main>", 1) + AFTER)
+        if not shutil.which("chromium"):
+            pytest.skip("needs chromium")
         command = ["chromium", *QUIET, "--host-resolver-rules=MAP * ~NOTFOUND"]
         command += ["--no-sandbox"] if os.geteuid() == 0 else []
         command += [f"--user-data-dir={tmp_path}/profile", "--dump-dom", path.as_uri()]

@@ -62,6 +62,7 @@ def assert_no_figures(record):
     assert record["unread_jvms"] == 1
 
 
+@pytest.mark.skipif(len(JDKS) < 2, reason="no second JDK: set OTHER_JDK, or install micromamba")
 def test_the_jdks_differ():
     versions = {subprocess.check_output([f"{jdk}/bin/java", "--version"]) for jdk in JDKS}
     assert len(versions) == 2
@@ -208,7 +209,7 @@ def test_gc_threads_under_a_cpu_quota(meter):
     try:
         (group / ("cpu.cfs_quota_us" if version_1 else "cpu.max")).write_text("90000")
         join = f"echo $$ >{group}/cgroup.procs;"
-        assert assert_gc_threads_match(meter, JDKS[1], "-Xss1m", join) == 1
+        assert assert_gc_threads_match(meter, JDKS[-1], "-Xss1m", join) == 1
     finally:
         wait_for(lambda: not (group / "cgroup.procs").read_text(), "empty cgroup")
         group.rmdir()
