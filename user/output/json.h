@@ -15,3 +15,8 @@ json_t *row_to_json(const struct field *fields, size_t count, const void *row);
  * there is freed. */
 bool row_from_json(const json_t *object, const struct field *fields, size_t count, void *row,
                    GError **error);
+
+static inline json_t *number_or_null(int64_t value)
+{
+    return known(value) ? json_integer(value) : json_null();
+}

@@ -78,11 +78,6 @@ static json_t *thinned(const GPtrArray *points)
     return list;
 }
 
-static json_t *number_or_null(int64_t value)
-{
-    return known(value) ? json_integer(value) : json_null();
-}
-
 /* The settings are those of the latest run. The rule is a line through 0 and its largest split. */
 static void add_measurements(json_t *kind, const GPtrArray *points, int64_t *most_input)
 {

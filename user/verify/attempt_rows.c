@@ -104,11 +104,6 @@ static void add_csv_row(struct output *output, const struct history_attempt *att
                                          verdict->unexplained, verdict->independent});
 }
 
-static json_t *number_or_null(int64_t value)
-{
-    return known(value) ? json_integer(value) : json_null();
-}
-
 static json_t *verdict_to_json(const struct verdict *verdict)
 {
     if (verdict->kind == VERDICT_NO_RECORD)
