@@ -57,9 +57,32 @@ static bool put(struct fixture *fixture, int count, GError **error)
     return store_put(fixture->store, (struct record **)records->pdata, count, 10, error);
 }
 
+static void keep_copy(const struct record *record, void *records)
+{
+    g_ptr_array_add(records, record_copy(record));
+}
+
+static int by_start(const void *a, const void *b)
+{
+    const struct record *first = *(struct record *const *)a, *second = *(struct record *const *)b;
+    if (first->start_time != second->start_time)
+        return first->start_time < second->start_time ? -1 : 1;
+    return g_strcmp0(first->id, second->id);
+}
+
+/* Oldest first. */
+static GPtrArray *load_records(char *const *paths)
+{
+    g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
+    if (!store_read(paths, NULL, keep_copy, records, NULL))
+        return NULL;
+    g_ptr_array_sort(records, by_start);
+    return g_steal_pointer(&records);
+}
+
 static int64_t stored_count(const struct fixture *fixture)
 {
-    g_autoptr(GPtrArray) records = store_load(fixture->paths, NULL, NULL);
+    g_autoptr(GPtrArray) records = load_records(fixture->paths);
     return records->len;
 }
 
@@ -84,7 +107,7 @@ static void size_bound_drops_the_oldest_and_counts_the_unexported(void **state)
     struct stat status;
     assert_int_equal(stat(fixture->paths[0], &status), 0);
     assert_in_range(status.st_size, 450000, 500000);
-    g_autoptr(GPtrArray) kept = store_load(fixture->paths, NULL, NULL);
+    g_autoptr(GPtrArray) kept = load_records(fixture->paths);
     int64_t dropped = 3000 - kept->len;
     assert_int_equal(((struct record *)kept->pdata[0])->root_pid, dropped + 1);
     assert_int_equal(store_dropped_unexported(fixture->store), dropped - 100);
@@ -118,7 +141,7 @@ static void a_clock_set_back_hides_nothing_from_export(void **state)
         export_all(fixture);
     }
     g_autofree char *day = g_build_filename(fixture->folder, "date=1970-01-01", NULL);
-    g_autoptr(GPtrArray) exported = store_load((char *[]){day, NULL}, NULL, NULL);
+    g_autoptr(GPtrArray) exported = load_records((char *[]){day, NULL});
     assert_int_equal(exported->len, 2);
 }
 

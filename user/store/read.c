@@ -65,25 +65,3 @@ bool store_read(char *const *paths, const struct store_filter *filter, store_vis
     struct scan scan = {filter, NULL, fields, give_record, &(struct recipient){visit, context}};
     return sources_find(paths, &sources, error) && scan_sources(&sources, &scan, error);
 }
-
-static void keep_copy(const struct record *record, void *records)
-{
-    g_ptr_array_add(records, record_copy(record));
-}
-
-static int by_start(const void *a, const void *b)
-{
-    const struct record *first = *(struct record *const *)a, *second = *(struct record *const *)b;
-    if (first->start_time != second->start_time)
-        return first->start_time < second->start_time ? -1 : 1;
-    return g_strcmp0(first->id, second->id);
-}
-
-GPtrArray *store_load(char *const *paths, const struct store_filter *filter, GError **error)
-{
-    g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
-    if (!store_read(paths, filter, keep_copy, records, error))
-        return NULL;
-    g_ptr_array_sort(records, by_start);
-    return g_steal_pointer(&records);
-}

@@ -45,8 +45,5 @@ typedef void store_visitor(const struct record *record, void *context);
 bool store_read(char *const *paths, const struct store_filter *filter, store_visitor *visit,
                 void *context, GError **error);
 
-/* The same records as an array that owns them, oldest first. For one job, not for a fleet. */
-GPtrArray *store_load(char *const *paths, const struct store_filter *filter, GError **error);
-
 typedef struct store Store;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
