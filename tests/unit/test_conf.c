@@ -2,14 +2,11 @@
 #include "hadoop/conf.h"
 #include "hadoop/splits.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cmocka.h>
+#include "unit.h"
 
-#define TEST(name) static void name(void **state G_GNUC_UNUSED)
 #define SITE(body) "<configuration>" body "</configuration>"
 #define ENTRY(key, value) "<property><name>" key "</name><value>" value "</value></property>"
 

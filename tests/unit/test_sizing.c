@@ -3,12 +3,9 @@
 #include "sizing/job_key.h"
 
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
 
-#include <cmocka.h>
+#include "unit.h"
 
-#define TEST(name) static void name(void **state G_GNUC_UNUSED)
 #define CONF(...) conf_of((const char *[]){__VA_ARGS__, NULL})
 #define MIB (INT64_C(1) << 20)
 

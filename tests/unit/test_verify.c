@@ -1,15 +1,11 @@
 #include "verify/judge.h"
 #include "verify/poller.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include <cmocka.h>
-
-#define TEST(name) static void name(void **state G_GNUC_UNUSED)
+#include "unit.h"
 
 enum { MS = 1000000, KIB = 1024 };
 
