@@ -28,6 +28,7 @@ enum {
 
 /* Macros of the kernel's, so not in BTF. They have the same values from Linux 4.14 on. */
 enum { TASK_DEAD = 0x80, TASK_NEW = 0x800, PF_EXITING = 0x4, SIGNAL_GROUP_EXIT = 0x4 };
+enum { TS_COMPAT = 0x2 }; /* in a 32-bit system call */
 
 enum { MM_FILEPAGES, MM_ANONPAGES, MM_SWAPENTS, MM_SHMEMPAGES, NR_MM_COUNTERS };
 
@@ -60,7 +61,7 @@ struct mm_struct {
         atomic64_t tlb_gen; /* x86 only */
     } context;
     unsigned long hiwater_rss, hiwater_vm, total_vm;
-    unsigned long arg_start, arg_end, env_start, env_end;
+    unsigned long brk, arg_start, arg_end, env_start, env_end;
     struct percpu_counter rss_stat[NR_MM_COUNTERS];
 };
 
@@ -105,7 +106,12 @@ struct sched_info {
     unsigned long long run_delay;
 };
 
+struct thread_info {
+    __u32 status; /* x86 only */
+};
+
 struct task_struct {
+    struct thread_info thread_info;
     unsigned int __state, flags;
     struct sched_entity se;
     struct sched_info sched_info;
@@ -121,8 +127,18 @@ struct task_struct {
     struct bpf_local_storage *bpf_storage;
 };
 
+struct pt_regs { /* x86-64's */
+    unsigned long orig_ax, di, si, r10;
+};
+
 struct bpf_array {
     void *pptrs[1];
+};
+
+union bpf_iter_link_info {
+    struct {
+        __u32 pid;
+    } task;
 };
 
 struct bpf_iter_meta {

@@ -5,14 +5,14 @@
 
 enum {
     PIECE_BYTES = 128,
-    /* Enough for 16,384 short variables, or 2 MB of long ones. */
+    /* Enough for 2 MiB of variables. */
     PIECES_PER_RUN = 128,
     PIECE_RUNS = 128,
 };
 
 struct cursor {
     __u64 at, end;
-    __u64 inside_string;
+    __u64 after_nul; /* 1 if a string starts at `at` */
 };
 
 static __always_inline bool matches(const struct pattern *pattern, const __u64 *text, int bytes)
@@ -23,44 +23,87 @@ static __always_inline bool matches(const struct pattern *pattern, const __u64 *
     return true;
 }
 
-/* Stays and returns true at a wanted variable. Else it moves on by a string, or a piece of one. */
-VERIFIED_ONCE int step_to_variable(struct cursor *cursor)
+/* It must have a value. */
+VERIFIED_ONCE int is_wanted_variable(__u64 at)
 {
-    if (!cursor)
-        return false;
-    __u64 text[PIECE_BYTES / 8];
-    long length = bpf_probe_read_user_str(text, sizeof text, (void *)cursor->at);
-    if (length <= 0) {
-        cursor->at = cursor->end;
-        return false;
-    }
-    for (int i = 0; !cursor->inside_string && i < MAX_VARIABLES; i++) {
+    __u64 text[VARIABLE_PATTERN_BYTES / 8 + 1];
+    long length = bpf_probe_read_user_str(text, sizeof text, (void *)at);
+    for (int i = 0; length > 0 && i < MAX_VARIABLES && patterns.variables[i].length; i++) {
         const struct pattern *pattern = &patterns.variables[i];
-        if (!pattern->length)
-            break;
         if (matches(pattern, text, VARIABLE_PATTERN_BYTES) && (__u64)length > pattern->length + 1)
             return true;
     }
-    cursor->inside_string = length == sizeof text;
-    cursor->at += length - cursor->inside_string;
     return false;
 }
 
-VERIFIED_ONCE int run_to_variable(struct cursor *cursor)
+/* `starts` has the low bit of each byte, from `at` on, where a variable starts. */
+VERIFIED_ONCE long find_variable_among(__u64 at, __u64 starts)
 {
-    for (int i = 0; cursor && i < PIECES_PER_RUN && cursor->at < cursor->end; i++)
-        if (step_to_variable(cursor))
-            return true;
-    return false;
+    for (int byte = 0; byte < 8; byte++)
+        if (starts >> 8 * byte & 1 && is_wanted_variable(at + byte))
+            return at + byte;
+    return 0;
+}
+
+#define EACH_BYTE(value) (0x0101010101010101ULL * (value))
+
+/* The low bit of each byte that is 0. */
+static __always_inline __u64 nuls_in(__u64 word)
+{
+    return ~(((word & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f)) | word) >> 7 & EACH_BYTE(1);
+}
+
+/* Whether several variables start in the word, or one with a wanted first letter. */
+static __always_inline bool may_hold_variable(__u64 word, __u64 starts)
+{
+    __u64 letter = (word & starts * 0xff) * EACH_BYTE(1) >> 56;
+    return starts & (starts - 1) || patterns.initials >> letter % 64 & 1;
+}
+
+/* A read costs far more than its bytes, so this takes a piece at a time and not a string. */
+VERIFIED_ONCE long find_variable_in_piece(struct cursor *cursor)
+{
+    if (!cursor)
+        return 0;
+    __u64 words[PIECE_BYTES / 8] = {};
+    __u64 at = cursor->at, bytes = cursor->end - at, after_nul = cursor->after_nul;
+    barrier_var(bytes);
+    if (bytes > sizeof words)
+        bytes = sizeof words;
+    cursor->at += sizeof words;
+    bpf_probe_read_user(words, bytes, (void *)at);
+    for (int i = 0; i < PIECE_BYTES / 8; i++) {
+        __u64 nuls = nuls_in(words[i]), starts = (nuls << 8 | after_nul) & ~nuls;
+        after_nul = nuls >> 56;
+        if (!starts || !may_hold_variable(words[i], starts))
+            continue;
+        long found = find_variable_among(at + 8 * i, starts);
+        if (found)
+            return found;
+    }
+    cursor->after_nul = after_nul;
+    return 0;
+}
+
+VERIFIED_ONCE long find_variable_in_run(struct cursor *cursor)
+{
+    for (int i = 0; cursor && i < PIECES_PER_RUN && cursor->at < cursor->end; i++) {
+        long found = find_variable_in_piece(cursor);
+        if (found)
+            return found;
+    }
+    return 0;
 }
 
 /* The address of the first wanted variable, or 0. */
 VERIFIED_ONCE long find_variable(__u64 start, __u64 end)
 {
-    struct cursor cursor = {.at = start, .end = end};
-    for (int i = 0; i < PIECE_RUNS && cursor.at < cursor.end; i++)
-        if (run_to_variable(&cursor))
-            return cursor.at;
+    struct cursor cursor = {start, end, .after_nul = 1};
+    for (int i = 0; i < PIECE_RUNS && cursor.at < cursor.end; i++) {
+        long found = find_variable_in_run(&cursor);
+        if (found)
+            return found;
+    }
     return 0;
 }
 

@@ -1,13 +1,14 @@
 /* Ties threads to address spaces, and decides when a tree's memory is worth a survey. */
 #pragma once
 
+#include "bpf/stake.h"
 #include "bpf/survey.h"
 
-/* Growth under all of these waits for the clock. */
+/* What a peak may be missed by, to save surveys. */
 enum { SLACK_MIN_BYTES = 512 << 10, SLACK_DIVISOR = 256, HEADROOM_DIVISOR = 4 };
+/* The same before a fall that nothing announces, where a tick's growth is missed anyway. */
+enum { WATCH_SLACK_BYTES = 2 << 20 };
 enum { FEW_SPACES = 64 };
-/* Where no fall is announced, the promise is only to be right within a tick. */
-enum { SHORTEST_TICK_NS = 1000000 };
 /* Above what one CPU reaches when it faults in huge pages. */
 enum { FASTEST_BYTES_PER_NS = 16, LONGEST_INTERVAL_NS = 10000000 };
 
@@ -18,10 +19,14 @@ static __always_inline __u64 headroom_of(const struct tree *tree)
     return MAX(pages, 0);
 }
 
+static __always_inline __u64 slack_at_peak(const struct tree *tree)
+{
+    return MAX((__u64)tree->now.rss / SLACK_DIVISOR, SLACK_MIN_BYTES / page_bytes);
+}
+
 static __always_inline __s64 slack_of(const struct tree *tree)
 {
-    __u64 slack = MAX((__u64)tree->now.rss / SLACK_DIVISOR, SLACK_MIN_BYTES / page_bytes);
-    return MAX(slack, headroom_of(tree) / HEADROOM_DIVISOR);
+    return MAX(slack_at_peak(tree), headroom_of(tree) / HEADROOM_DIVISOR);
 }
 
 /* No survey is needed for as long as the tree cannot have grown back to its peak. */
@@ -32,62 +37,99 @@ static __always_inline __u64 next_survey_ns(const struct tree *tree)
     return tree->surveyed_ns + MAX(survey_interval(tree), MIN(climb_ns, LONGEST_INTERVAL_NS));
 }
 
-enum review_cause {
-    REVIEW_GROWN = 1,  /* the thread's own space grew by more than the slack */
-    REVIEW_LOCKED = 2, /* its mappings are about to change */
-};
-
-static __always_inline void report_faults(struct tree *tree, struct thread *thread, __u64 faults)
+static __always_inline void report_faults(struct tree *tree, struct thread *thread,
+                                          struct space *space, __u64 faults)
 {
-    struct space *space = space_of(tree, thread->space);
-    if (!space)
-        return;
     /* The timer may interrupt one report with another: each fault goes to one of them. */
     __s64 new_faults = raise_to((__s64 *)&thread->faults, faults);
     if (!settle(tree, space, new_faults, thread->after_lock))
         __sync_fetch_and_add(&thread->faults, -new_faults);
+    else if (new_faults)
+        __sync_fetch_and_add(&tree->faults, new_faults);
     thread->sharing = space->shared > 0;
     thread->after_lock = false;
 }
 
-VERIFIED_ONCE int review(struct thread *thread, __u64 faults, int cause)
+static __always_inline __s64 watch_slack(__s64 slack)
+{
+    return MAX(slack, WATCH_SLACK_BYTES / page_bytes);
+}
+
+/* A space that holds most of the tree has a whole slack to itself, and the rest share another. */
+static __always_inline __u32 parts_for(const struct tree *tree, const struct space *space)
+{
+    return 2LL * space->rss > tree->now.rss ? 1 : tree->spaces;
+}
+
+/* A peak is at most what the next survey finds, plus all that was given back before it. */
+static __always_inline bool stakes_call_for_survey(struct tree *tree, __u64 stake)
+{
+    return stake &&
+           __sync_fetch_and_add(&tree->pages_at_stake, stake) + stake > slack_at_peak(tree);
+}
+
+/* `pages` is the rough size of the thread's space. */
+VERIFIED_ONCE int review(struct thread *thread, __u64 faults, __s64 pages, bool locking)
 {
     struct tree *tree = thread ? entry_of(&trees, thread->tree) : NULL;
-    if (!tree)
+    struct space *space = tree ? space_of(tree, thread->space) : NULL;
+    if (!space)
         return 0;
-    report_faults(tree, thread, faults);
-    thread->after_lock = (cause & REVIEW_LOCKED) != 0;
+    report_faults(tree, thread, space, faults);
+    thread->after_lock = locking && thread->sharing;
+    __s64 slack = slack_of(tree), growth = pages - space->rough;
     __u64 now = bpf_ktime_get_ns();
-    if (cause & REVIEW_GROWN || now >= next_survey_ns(tree))
+    if ((growth > slack || now >= next_survey_ns(tree)) &&
+        (MAX(growth, (__s64)tree->faults) > watch_slack(slack) ||
+         (locking && stakes_call_for_survey(tree, thread->pages_at_stake))))
         survey(tree, 0);
+    thread->rough_pages = MIN(space->rough, pages);
+    if (locking) {
+        /* Growth counts from the bottom of the fall. */
+        thread->rough_pages -= MIN(thread->pages_at_stake, (__u32)thread->rough_pages);
+        thread->pages_at_stake = 0;
+    }
     /* A fork may bring the next survey forward. */
     __u64 next = next_survey_ns(tree), soon = now + survey_interval(tree);
     thread->due_ns = MIN(next, soon);
     thread->slack_pages = slack_of(tree);
+    thread->parts = parts_for(tree, space);
     return 0;
 }
 
-/* The frequent path: it reads only the thread and its mm, and as a rule writes nothing. */
+static __always_inline bool passes_part(const struct thread *thread, __u64 pages, __u32 slack_bytes)
+{
+    return pages * thread->parts * page_bytes > slack_bytes;
+}
+
+static __always_inline bool stake_is_due(struct thread *thread, __u32 stake, __s64 growth)
+{
+    thread->pages_at_stake = MIN((__u64)thread->pages_at_stake + stake, UNKNOWN_STAKE);
+    if (!passes_part(thread, thread->pages_at_stake, SLACK_MIN_BYTES))
+        return false;
+    if (growth > thread->slack_pages || bpf_ktime_get_ns() >= thread->due_ns)
+        return true;
+    thread->pages_at_stake = 0;
+    return false;
+}
+
+/* The frequent path: it touches only the thread and its mm. `stake` is how many pages the
+ * thread may be about to give back. */
 static __always_inline void watch_memory(struct thread *thread, struct task_struct *task,
-                                         bool locking)
+                                         __u32 stake)
 {
     struct mm_struct *mm = task->mm;
-    __u64 faults = faults_of(task);
-    bool faulted = faults != thread->faults;
-    if ((!locking && !faulted) || !mm || (__u64)mm != thread->mm)
+    __u64 faults = faults_of(task), new_faults = faults - thread->faults;
+    if (!mm || (__u64)mm != thread->mm)
         return;
-    int cause = locking ? REVIEW_LOCKED : 0;
-    __s64 pages = rough_pages(mm);
-    if (pages < thread->rough_pages)
+    __s64 pages = rough_pages(mm), growth = pages - thread->rough_pages;
+    if (growth < 0)
         thread->rough_pages = pages;
-    if (pages - thread->rough_pages > thread->slack_pages) {
-        thread->rough_pages = pages;
-        cause |= REVIEW_GROWN;
-    } else if (!(thread->sharing && (faulted || thread->after_lock)) &&
-               bpf_ktime_get_ns() < thread->due_ns + (locking ? 0 : SHORTEST_TICK_NS)) {
-        return;
-    }
-    review(thread, faults, cause);
+    if ((stake ? stake_is_due(thread, stake, growth)
+               : passes_part(thread, new_faults, WATCH_SLACK_BYTES)) ||
+        growth > watch_slack(thread->slack_pages) || (thread->sharing && new_faults) ||
+        thread->after_lock)
+        review(thread, faults, pages, stake);
 }
 
 VERIFIED_ONCE int grew_beyond_slack(struct tree *tree, struct space *space, __u64 mm)
@@ -104,7 +146,7 @@ VERIFIED_ONCE int take_last_reading(struct thread *thread, __u64 faults, bool in
     struct space *space = tree ? space_of(tree, thread->space) : NULL;
     if (!space || !space->mm)
         return 0;
-    report_faults(tree, thread, faults);
+    report_faults(tree, thread, space, faults);
     struct mm_struct *mm = (struct mm_struct *)thread->mm;
     if (READ_KERNEL(mm->mm_users.counter) > 0 && space->users > 1)
         return 0;
@@ -146,7 +188,7 @@ static __always_inline void bind_to_mm(struct thread *thread, struct task_struct
     thread->mm = address_of(task->mm);
     thread->faults = faults_of(task);
     thread->space = NO_SPACE;
-    thread->sharing = false;
+    thread->sharing = thread->after_lock = false;
     thread->rough_pages = 0;
 }
 
@@ -170,6 +212,7 @@ static __always_inline void open_space(struct tree *tree, struct thread *thread,
         thread->sharing = true;
     }
     thread->space = number;
+    thread->parts = parts_for(tree, space);
     __sync_lock_test_and_set(&space->mm, thread->mm);
 }
 
@@ -180,6 +223,7 @@ static __always_inline void use_space(struct tree *tree, struct thread *thread, 
         return;
     __sync_fetch_and_add(&space->users, 1);
     thread->space = number;
+    thread->parts = parts_for(tree, space);
     thread->sharing = space->shared > 0;
 }
 
@@ -194,7 +238,9 @@ static __always_inline void inherit_memory(struct tree *tree, struct thread *par
         child->rough_pages = parent->rough_pages;
         use_space(tree, child, parent->space);
     } else if (child->mm) {
-        report_faults(tree, parent, faults_of(parent_task));
+        struct space *space = space_of(tree, parent->space);
+        if (space)
+            report_faults(tree, parent, space, faults_of(parent_task));
         open_space(tree, child, child_task, parent->space);
         parent->sharing = true;
         /* No rate bounds what a fork adds to the summed RSS. */

@@ -6,7 +6,7 @@
 #endif
 
 /* Pinned maps outlive the loader. Raise this with any change to a layout or a meaning below. */
-#define LAYOUT_VERSION 1
+#define LAYOUT_VERSION 2
 
 enum {
     MAX_CPUS = 1024,
@@ -64,7 +64,9 @@ struct thread {
     __u16 after_lock; /* that review came just before a change to the mappings */
     /* What makes the next review due. */
     __u64 faults, due_ns;
-    __s64 rough_pages, slack_pages;
+    __s32 rough_pages, slack_pages;
+    __u32 pages_at_stake;
+    __u32 parts; /* it keeps to itself one in this many parts of a slack */
     struct clocks counted;
 };
 
@@ -84,7 +86,7 @@ struct space {
     };
     __s32 fall;  /* pages given back since its last fault */
     __s32 spike; /* how far above `rss` it was since the survey before */
-    __u32 padding;
+    __s32 rough; /* `rss` without the per-CPU parts */
     __u64 start_ns;
     __u32 pid, parent_pid;
     char comm[COMM_BYTES];
@@ -122,7 +124,8 @@ struct tree {
     /* The pages in all of its families' pools are the difference. Both only grow. */
     __s64 pooled_in, pooled_out;
     __u64 surveyed_ns, peak_ns;
-    struct levels now, peak; /* the peak's file and shmem are parts of its memory */
+    __u64 faults, pages_at_stake; /* since that survey, until they are enough for the next */
+    struct levels now, peak;      /* the peak's file and shmem are parts of its memory */
     struct holder holders[HOLDERS];
 };
 
@@ -163,6 +166,7 @@ struct pattern {
 /* What opens a tree: the start of a variable, or the end of a shell script's path. */
 struct patterns {
     struct pattern variables[MAX_VARIABLES], scripts[MAX_SCRIPTS];
+    __u64 initials; /* a bit for each variable's first byte, modulo 64 */
 };
 
 struct losses {
@@ -170,6 +174,6 @@ struct losses {
 };
 
 _Static_assert(sizeof(struct thread) == 104 && sizeof(struct space) == 120 &&
-                   sizeof(struct tree) == 400 && sizeof(struct label) == 1872 &&
-                   sizeof(struct usage) == 56 && sizeof(struct patterns) == 1360,
+                   sizeof(struct tree) == 416 && sizeof(struct label) == 1872 &&
+                   sizeof(struct usage) == 56 && sizeof(struct patterns) == 1368,
                "a pinned layout changed: raise LAYOUT_VERSION");

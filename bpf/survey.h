@@ -82,6 +82,7 @@ VERIFIED_ONCE int add_reading(struct tree *tree, struct space *space, const stru
     sums->largest = MAX(sums->largest, rss);
 
     REFRESH(space->rss, rss);
+    REFRESH(space->rough, reading->pages.rough);
     REFRESH(space->surveyed_shared, shared);
     REFRESH(space->vmem, vmem);
     REFRESH(space->spike, MAX(spike - rss, 0));
@@ -174,6 +175,7 @@ VERIFIED_ONCE int try_survey(struct tree *tree, __u64 dying_mm, bool last_try)
     if (!tree)
         return true;
     __u64 start = bpf_ktime_get_ns();
+    tree->faults = tree->pages_at_stake = 0;
     struct sums sums = {.dying_mm = dying_mm};
     /* In this order a fork or an exit during the survey can only lower the sum. */
     __s64 pooled = ONCE(tree->pooled_in);

@@ -8,8 +8,12 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
-/* A live thread's CPU is counted each time that it passes a multiple of about a millisecond. */
-enum { CPU_STEP_SHIFT = 20 };
+/* A live thread's CPU is counted at each multiple of about 17 ms, where the loader can make up a
+ * process's lag when it needs to, and elsewhere of about 1 ms. */
+#define CPU_STEP_SHIFT (CAN_WALK_ONE_PROCESS ? 24 : 20)
+
+/* What a thread other than a process's first keeps to itself between ticks. */
+enum { FAULT_STEP = 64 };
 
 static __always_inline struct glance glance_at(struct task_struct *task)
 {
@@ -18,15 +22,18 @@ static __always_inline struct glance glance_at(struct task_struct *task)
 
 enum news { NEW_FAULTS = 1, NEW_CPU_STEP = 2 };
 
-/* Most switches end here, having touched only this CPU's glance and the two tasks. */
+/* Most switches end here, having touched only this CPU's glance and the two tasks. On a tick they
+ * are the same task. */
 static __always_inline int news_of(struct task_struct *task, struct task_struct *next)
 {
     struct glance *last = bpf_map_lookup_elem(&glances, &(__u32){0});
     if (!last)
         return NEW_FAULTS | NEW_CPU_STEP;
     struct glance now = glance_at(task);
-    int news = (now.faults != last->faults ? NEW_FAULTS : 0) |
-               (now.cpu_steps != last->cpu_steps ? NEW_CPU_STEP : 0);
+    int news = now.cpu_steps != last->cpu_steps ? NEW_CPU_STEP : 0;
+    if (now.faults != last->faults && (task == next || task->pid == task->tgid ||
+                                       now.faults / FAULT_STEP != last->faults / FAULT_STEP))
+        news |= NEW_FAULTS;
     *last = glance_at(next);
     return news;
 }
@@ -38,7 +45,8 @@ static __always_inline void take_news(struct task_struct *task, int news)
         return;
     if (news & NEW_CPU_STEP)
         count_cpu(thread, task);
-    watch_memory(thread, task, false);
+    if (faults_of(task) != thread->faults)
+        watch_memory(thread, task, 0);
 }
 
 SEC("tp_btf/sched_switch")
@@ -76,7 +84,8 @@ SEC("tp_btf/mmap_lock_start_locking")
 int BPF_PROG(on_mm_change, struct mm_struct *mm)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct thread *thread = thread_of(task);
+    int stake = task->bpf_storage ? pages_at_stake(task) : UNRELATED_CALL;
+    struct thread *thread = stake != UNRELATED_CALL ? thread_of(task) : NULL;
     if (!thread || !is_counted(thread))
         return 0;
     bool exiting = task->flags & PF_EXITING;
@@ -84,7 +93,9 @@ int BPF_PROG(on_mm_change, struct mm_struct *mm)
     if ((__u64)task->mm == ONCE(thread->mm) && (!exiting || HAS_ATOMIC_COUNTERS)) {
         if (exiting)
             thread->slack_pages = 0;
-        watch_memory(thread, task, true);
+        /* A fall in a forked process is settled before a new mapping's growth can hide it. */
+        if (mm == task->mm && (stake || thread->after_lock))
+            watch_memory(thread, task, stake);
         return 0;
     }
     bool is_own = (__u64)mm == ONCE(thread->mm);

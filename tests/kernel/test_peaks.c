@@ -13,6 +13,10 @@
     "fork { cpu 1 alloc 120 step until 2 alloc 30 peak step } " \
     "cpu 0 until 1 " take " peak " give_back " step busy 3 wait"
 
+/* Much is written quickly just after a tick, so only the call that gives it back shows the peak. */
+#define BETWEEN_TICKS(reserve, give_back) \
+    BELOW_THE_MARK(reserve " 60 prefer-huge write 75 tick write -25", give_back)
+
 /* A fall that takes no mmap lock, below the process's own mark, may miss the growth since the
  * last tick. Those scripts stop growing a tick before the fall, so nothing may be missed. */
 SCENARIOS(
@@ -29,9 +33,18 @@ SCENARIOS(
     {"fall_by_munmap", AT_A_NEW_HIGH("alloc 60", "free"), .rss = 180},
     {"fall_by_brk", BELOW_THE_MARK("brk 60", "brk -60"), .rss = 180},
     {"fall_by_mremap", BELOW_THE_MARK("alloc 60", "mremap"), .rss = 180},
+    {"fall_by_munmap_between_ticks", BETWEEN_TICKS("reserve", "free"), .rss = 180},
+    {"fall_by_mremap_between_ticks", BETWEEN_TICKS("reserve", "mremap"), .rss = 180},
+    {"fall_in_small_pieces", BETWEEN_TICKS("reserve", "free-in-pieces"), .rss = 180},
+    {"fall_by_mapping_over", BETWEEN_TICKS("reserve", "map-over"), .rss = 180},
+    {"fall_by_shmdt",
+     "fork { cpu 1 until 1 alloc 120 step until 3 } cpu 0 alloc 100 free "
+     "segment 30 write 100 madvise step until 2 tick read peak shmdt step wait",
+     .rss = 150},
     {"fall_by_exec", BELOW_THE_MARK("alloc 60", "exec {") " }", .rss = 180},
     {"fall_by_madvise", AT_A_NEW_HIGH("alloc 60", "madvise"), .rss = 180},
     {"fall_by_madvise_below_own_mark", BELOW_THE_MARK("alloc 60 tick", "madvise"), .rss = 180},
+    {"fall_by_madvise_of_huge_pages", BELOW_THE_MARK("huge 60 tick", "madvise"), .rss = 180},
     {"fall_by_truncation", AT_A_NEW_HIGH("file 60", "truncate"), .rss = 180},
     {"fall_by_truncation_below_own_mark", BELOW_THE_MARK("file 60 tick", "truncate"), .rss = 180},
     {"fall_by_truncation_of_shared_memory", AT_A_NEW_HIGH("shmem 60", "truncate"), .rss = 180},
@@ -41,6 +54,30 @@ SCENARIOS(
     {"fall_by_reclaim_below_own_mark", BELOW_THE_MARK("file 60 tick", "reclaim"), .rss = 180},
     {"fall_by_reclaim_while_asleep",
      "fork { file 100 peak step until 2 } until 1 reclaim alloc 60 peak step wait", .rss = 100})
+
+#ifdef __x86_64__
+TEST(fall_by_a_32_bit_call)
+{
+    expect_scenario(
+        &(struct scenario){.script = BETWEEN_TICKS("reserve-low", "free-as-i386"), .rss = 180});
+}
+#endif
+
+/* Each of many processes has held more before, in turn. Then all hold a spike at once that is far
+ * too small to matter alone. */
+TEST(peak_of_many_small_spikes)
+{
+    enum { PROCESSES = 64, SPIKE_PAGES = 50 };
+    const char *script = "";
+    for (int turn = 0; turn < PROCESSES; turn++)
+        script = text("%s fork { pages %d free step until %d pages %d step until %d free step "
+                      "until %d } until %d",
+                      script, 2 * SPIKE_PAGES, PROCESSES, SPIKE_PAGES, 2 * PROCESSES + 1,
+                      3 * PROCESSES + 1, turn + 1);
+    expect_scenario(
+        &(struct scenario){.script = text("%s until %d peak step wait", script, 2 * PROCESSES),
+                           .rss = (int64_t)PROCESSES * SPIKE_PAGES * getpagesize() / unit_bytes()});
+}
 
 static int cpu_count(void)
 {

@@ -53,8 +53,10 @@ void probe_match_launches(struct probe *probe)
 {
     struct patterns patterns = {0};
     struct pattern *next = patterns.variables;
-    for (char *const *prefix = probe_variables(probe); *prefix; prefix++)
+    for (char *const *prefix = probe_variables(probe); *prefix; prefix++) {
         *next++ = pattern_at(0, *prefix, strlen(*prefix));
+        patterns.initials |= 1ULL << (unsigned char)**prefix % 64;
+    }
     next = patterns.scripts;
     for (char *const *ending = probe_scripts(probe); *ending; ending++) {
         size_t length = strlen(*ending) + 1;

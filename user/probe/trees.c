@@ -165,6 +165,19 @@ GArray *probe_read_threads(struct probe *probe, bool listed, GError **error)
     return queries ? walk_threads(queries->links.read_threads, error) : NULL;
 }
 
+void probe_count_cpu_of(struct probe *probe, pid_t pid)
+{
+    const struct taskmeter_bpf *queries = probe_queries(probe, NULL);
+    union bpf_iter_link_info process = {.task.pid = pid};
+    LIBBPF_OPTS(bpf_iter_attach_opts, how, .link_info = &process, .link_info_len = sizeof process);
+    /* A kernel that refuses this counts in small steps instead. */
+    struct bpf_link *link =
+        queries && pid ? bpf_program__attach_iter(queries->progs.read_threads, &how) : NULL;
+    probe->bpf->bss->lists_threads = false;
+    g_autoptr(GArray) nothing = link ? walk_threads(link, NULL) : NULL;
+    bpf_link__destroy(link);
+}
+
 GArray *probe_read_processes(struct probe *probe, GError **error)
 {
     g_autoptr(GArray) rows = probe_read_threads(probe, true, error);

@@ -3,6 +3,8 @@
 
 #include "record.h"
 
+#include <sys/types.h>
+
 /* The end_reason of a record that was made while its tree still ran. */
 #define END_NOT_SEEN "not-seen"
 
@@ -25,6 +27,7 @@ struct task {
     /* The tracker's own. */
     uint64_t tree;
     uint32_t label_revision;
+    pid_t main_pid;       /* of its first JVM, or else its root */
     int64_t skips_before; /* programs that the kernel skipped before this task can have begun */
     struct tracker *tracker;
     struct jvms *jvms;

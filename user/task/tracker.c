@@ -69,6 +69,7 @@ static void name_task(struct task *task, const struct label *label)
     struct launch launch = {process_id_of(label->has_jvm ? &label->jvm : &label->root), arguments,
                             variable, script, command};
     task->label_revision = label->revision;
+    task->main_pid = launch.process.pid;
     identity_fill(&launch, task->record);
     if (task->record->container_id && task->tracker->find_containers)
         container_observe(task->container, &launch);
@@ -303,6 +304,8 @@ static GArray *read_trees(struct tracker *tracker, struct task *only, bool exact
         g_autoptr(GArray) nothing = probe_read_threads(tracker->probe, false, error);
         if (!nothing)
             return NULL;
+    } else if (only) {
+        probe_count_cpu_of(tracker->probe, only->main_pid);
     }
     probe_health(tracker->probe, &tracker->health);
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/shm.h>
 
 static struct region {
     char *start;
@@ -61,11 +62,16 @@ static void allocate_pages(struct operands with)
     write_pages(top->start, top->length);
 }
 
-static void allocate_huge(struct operands with)
+static void prefer_huge(UNUSED struct operands with)
 {
     prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0);
-    reserve(with);
     require(!madvise(top->start, top->length, MADV_HUGEPAGE), "ask for huge pages");
+}
+
+static void allocate_huge(struct operands with)
+{
+    reserve(with);
+    prefer_huge(with);
     write_pages(top->start, top->length);
 }
 
@@ -85,6 +91,20 @@ static void map_shared_memory(struct operands with)
     write_pages(top->start, top->length);
 }
 
+static void attach_segment(struct operands with)
+{
+    int segment = shmget(IPC_PRIVATE, bytes(with.number), 0600);
+    char *start = shmat(segment, NULL, 0);
+    require((intptr_t)start != -1 && !shmctl(segment, IPC_RMID, NULL), "attach a segment");
+    *++top = (struct region){start, bytes(with.number), -1};
+}
+
+static void detach_top(UNUSED struct operands with)
+{
+    require(!shmdt(top->start), "shmdt");
+    top--;
+}
+
 static void move_break(struct operands with)
 {
     char *start = sbrk(with.number * board->unit_bytes);
@@ -98,6 +118,41 @@ static void unmap_top(UNUSED struct operands with)
     require(!munmap(top->start, top->length), "munmap");
     top--;
 }
+
+static void unmap_top_in_pieces(UNUSED struct operands with)
+{
+    for (size_t at = 0, piece = 256 << 10; at < top->length; at += piece)
+        require(!munmap(top->start + at, piece), "munmap");
+    top--;
+}
+
+static void map_over_top(UNUSED struct operands with)
+{
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+    require(mmap(top->start, top->length, PROT_NONE, flags, -1, 0) != MAP_FAILED, "mmap");
+}
+
+#ifdef __x86_64__
+static void reserve_low(struct operands with)
+{
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT;
+    char *start = mmap(NULL, bytes(with.number), PROT_READ | PROT_WRITE, flags, -1, 0);
+    require(start != MAP_FAILED, "mmap");
+    *++top = (struct region){start, bytes(with.number), -1};
+}
+
+/* The 32-bit calls have numbers of their own. */
+static void unmap_top_as_i386(UNUSED struct operands with)
+{
+    int result, munmap_number = 91;
+    __asm__ volatile("int $0x80"
+                     : "=a"(result)
+                     : "a"(munmap_number), "b"(top->start), "c"(top->length)
+                     : "memory");
+    require(result == 0, "munmap");
+    top--;
+}
+#endif
 
 static void swap_top(UNUSED struct operands with)
 {
@@ -131,12 +186,29 @@ static void reclaim(UNUSED struct operands with)
 }
 
 const struct word memory_words[] = {
-    {"reserve", NUMBER, reserve},      {"alloc", NUMBER, allocate},
-    {"pages", NUMBER, allocate_pages}, {"huge", NUMBER, allocate_huge},
-    {"file", NUMBER, map_file},        {"shmem", NUMBER, map_shared_memory},
-    {"brk", NUMBER, move_break},       {"read", BARE, read_top},
-    {"write", NUMBER, write_top},      {"swap", BARE, swap_top},
-    {"free", BARE, unmap_top},         {"madvise", BARE, discard_top},
-    {"mremap", BARE, shrink_top},      {"truncate", BARE, truncate_top},
-    {"reclaim", BARE, reclaim},        {0},
+    {"reserve", NUMBER, reserve},
+    {"alloc", NUMBER, allocate},
+    {"pages", NUMBER, allocate_pages},
+    {"huge", NUMBER, allocate_huge},
+    {"file", NUMBER, map_file},
+    {"shmem", NUMBER, map_shared_memory},
+    {"brk", NUMBER, move_break},
+    {"read", BARE, read_top},
+    {"write", NUMBER, write_top},
+    {"swap", BARE, swap_top},
+    {"free", BARE, unmap_top},
+    {"madvise", BARE, discard_top},
+    {"mremap", BARE, shrink_top},
+    {"truncate", BARE, truncate_top},
+    {"reclaim", BARE, reclaim},
+    {"segment", NUMBER, attach_segment},
+    {"shmdt", BARE, detach_top},
+    {"free-in-pieces", BARE, unmap_top_in_pieces},
+    {"map-over", BARE, map_over_top},
+    {"prefer-huge", BARE, prefer_huge},
+#ifdef __x86_64__
+    {"reserve-low", NUMBER, reserve_low},
+    {"free-as-i386", BARE, unmap_top_as_i386},
+#endif
+    {0},
 };

@@ -1,0 +1,65 @@
+/* Tells from a thread's system call how much memory its taking of the mmap lock may give back.
+ * Most who take it neither map nor unmap: faults, mprotect, and readers of procfs. */
+#pragma once
+
+#include "bpf/compat.h"
+
+enum { UNKNOWN_STAKE = 0x7fffffff, UNRELATED_CALL = -1 };
+
+/* From x86-64's stable interface. */
+enum {
+    CALL_MMAP = 9,
+    CALL_MUNMAP = 11,
+    CALL_BRK = 12,
+    CALL_IOCTL = 16,
+    CALL_MREMAP = 25,
+    CALL_MADVISE = 28,
+    CALL_SHMAT = 30,
+    CALL_EXECVE = 59,
+    CALL_SHMDT = 67,
+    CALL_REMAP_FILE_PAGES = 216,
+    CALL_EXECVEAT = 322,
+    CALL_PROCESS_MADVISE = 440,
+    FIRST_X32_CALL = 0x40000000,
+    MAP_FIXED = 0x10,
+    MAP_DENYWRITE = 0x800,
+    X86_PAGE_BYTES = 4096,
+};
+
+static __always_inline int pages_within(__u64 bytes)
+{
+    return MIN(bytes / X86_PAGE_BYTES + 1, UNKNOWN_STAKE);
+}
+
+/* At most this many pages. A thread that exits gives back all, whatever call it was in. */
+static __always_inline int pages_at_stake(struct task_struct *task)
+{
+    if (HAS_ATOMIC_COUNTERS || !bpf_core_field_exists(struct pt_regs, orig_ax) ||
+        task->flags & PF_EXITING || task->thread_info.status & TS_COMPAT)
+        return UNKNOWN_STAKE;
+    struct pt_regs *call = (struct pt_regs *)bpf_task_pt_regs(task);
+    int number = call->orig_ax; /* -1 in a fault */
+    switch (number) {
+    case CALL_MMAP:
+        /* Only the dynamic linker still passes the second flag, and it maps over untouched room. */
+        return (call->r10 & (MAP_FIXED | MAP_DENYWRITE)) == MAP_FIXED ? pages_within(call->si) : 0;
+    case CALL_MUNMAP:
+    case CALL_MADVISE:
+        return pages_within(call->si);
+    case CALL_BRK:
+        return call->di && call->di < task->mm->brk ? pages_within(task->mm->brk - call->di) : 0;
+    case CALL_EXECVE:
+    case CALL_EXECVEAT:
+        /* The old address space gets a last reading of its own. */
+        return 0;
+    case CALL_IOCTL:
+    case CALL_MREMAP:
+    case CALL_SHMAT:
+    case CALL_SHMDT:
+    case CALL_REMAP_FILE_PAGES:
+    case CALL_PROCESS_MADVISE:
+        return UNKNOWN_STAKE;
+    default:
+        return number >= FIRST_X32_CALL ? UNKNOWN_STAKE : UNRELATED_CALL;
+    }
+}
