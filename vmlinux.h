@@ -60,6 +60,7 @@ struct mm_struct {
     struct {
         atomic64_t tlb_gen; /* x86 only */
     } context;
+    int map_count;
     unsigned long hiwater_rss, hiwater_vm, total_vm;
     unsigned long brk, arg_start, arg_end, env_start, env_end;
     struct percpu_counter rss_stat[NR_MM_COUNTERS];
@@ -133,12 +134,6 @@ struct pt_regs { /* x86-64's */
 
 struct bpf_array {
     void *pptrs[1];
-};
-
-union bpf_iter_link_info {
-    struct {
-        __u32 pid;
-    } task;
 };
 
 struct bpf_iter_meta {

@@ -156,9 +156,6 @@ static __always_inline __u32 flushes_of(__u64 mm)
     return READ_KERNEL(((struct mm_struct *)mm)->context.tlb_gen.counter);
 }
 
-/* f0d74c4da1f0 (6.1) let a task iterator keep to one process. */
-#define CAN_WALK_ONE_PROCESS bpf_core_field_exists(union bpf_iter_link_info, task)
-
 /* Only with CONFIG_SCHED_INFO. */
 #define HAS_WAIT_CLOCK bpf_core_field_exists(struct task_struct, sched_info.run_delay)
 

@@ -152,6 +152,20 @@ static __always_inline bool claim_first_jvm(struct tree *tree)
     return !tree->has_jvm && !__sync_lock_test_and_set(&tree->has_jvm, true);
 }
 
+/* Its CPU so far is carried over, so that `jvm_cpu_ns` follows the process's own clock. */
+static __always_inline void become_first_jvm(struct tree *tree, struct thread *thread,
+                                             struct task_struct *task)
+{
+    struct usage *usage = entry_of(&usages, thread->tree);
+    __u64 past_ns = task->signal->sum_sched_runtime;
+    /* In this order a count in between is carried twice, which only hides some lag. */
+    __sync_fetch_and_or(&thread->role, ROLE_FIRST_JVM | ROLE_CLOCKED);
+    *clocked_entry(task) = task->tgid;
+    if (usage)
+        __sync_fetch_and_add(&usage->jvm_cpu_ns, past_ns + ONCE(thread->counted.cpu_ns));
+    ONCE(tree->jvm_is_clocked) = true;
+}
+
 /* The attempt id comes last, after options of any length. */
 static __always_inline void label_jvm(struct label *label, struct task_struct *task)
 {
@@ -220,7 +234,7 @@ static __always_inline void label_exec(struct tree *tree, struct thread *thread,
         return;
     if (java) {
         if (claim_first_jvm(tree)) {
-            thread->role |= ROLE_FIRST_JVM;
+            become_first_jvm(tree, thread, task);
             label_jvm(label, task);
             announce_label(tree, label);
         }

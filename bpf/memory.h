@@ -7,7 +7,7 @@
 /* What a peak may be missed by, to save surveys. */
 enum { SLACK_MIN_BYTES = 512 << 10, SLACK_DIVISOR = 256, HEADROOM_DIVISOR = 4 };
 /* The same before a fall that nothing announces, where a tick's growth is missed anyway. */
-enum { WATCH_SLACK_BYTES = 2 << 20 };
+enum { WATCH_SLACK_BYTES = 2 << 20, MARKED_SHIFT = 2 };
 enum { FEW_SPACES = 64 };
 /* Above what one CPU reaches when it faults in huge pages. */
 enum { FASTEST_BYTES_PER_NS = 16, LONGEST_INTERVAL_NS = 10000000 };
@@ -32,8 +32,8 @@ static __always_inline __s64 slack_of(const struct tree *tree)
 /* No survey is needed for as long as the tree cannot have grown back to its peak. */
 static __always_inline __u64 next_survey_ns(const struct tree *tree)
 {
-    __u64 cpus = MIN(tree->running, cpu_count);
-    __u64 climb_ns = headroom_of(tree) * page_bytes / (FASTEST_BYTES_PER_NS * cpus);
+    __u64 climbers = MIN(tree->running, cpu_count);
+    __u64 climb_ns = headroom_of(tree) * page_bytes / (FASTEST_BYTES_PER_NS * climbers);
     return tree->surveyed_ns + MAX(survey_interval(tree), MIN(climb_ns, LONGEST_INTERVAL_NS));
 }
 
@@ -68,27 +68,23 @@ static __always_inline bool stakes_call_for_survey(struct tree *tree, __u64 stak
            __sync_fetch_and_add(&tree->pages_at_stake, stake) + stake > slack_at_peak(tree);
 }
 
-/* `pages` is the rough size of the thread's space. */
-VERIFIED_ONCE int review(struct thread *thread, __u64 faults, __s64 pages, bool locking)
+/* `pages` is the rough size of the thread's space, and `stake` how far it may be about to fall. */
+VERIFIED_ONCE int review(struct thread *thread, __u64 faults, __s64 pages, __s64 stake)
 {
     struct tree *tree = thread ? entry_of(&trees, thread->tree) : NULL;
     struct space *space = tree ? space_of(tree, thread->space) : NULL;
     if (!space)
         return 0;
     report_faults(tree, thread, space, faults);
-    thread->after_lock = locking && thread->sharing;
+    thread->after_lock = stake && thread->sharing;
     __s64 slack = slack_of(tree), growth = pages - space->rough;
     __u64 now = bpf_ktime_get_ns();
     if ((growth > slack || now >= next_survey_ns(tree)) &&
         (MAX(growth, (__s64)tree->faults) > watch_slack(slack) ||
-         (locking && stakes_call_for_survey(tree, thread->pages_at_stake))))
+         stakes_call_for_survey(tree, stake)))
         survey(tree, 0);
-    thread->rough_pages = MIN(space->rough, pages);
-    if (locking) {
-        /* Growth counts from the bottom of the fall. */
-        thread->rough_pages -= MIN(thread->pages_at_stake, (__u32)thread->rough_pages);
-        thread->pages_at_stake = 0;
-    }
+    thread->high_pages = MAX(pages - stake, 0);
+    thread->low_pages = MIN(space->rough, thread->high_pages);
     /* A fork may bring the next survey forward. */
     __u64 next = next_survey_ns(tree), soon = now + survey_interval(tree);
     thread->due_ns = MIN(next, soon);
@@ -97,38 +93,43 @@ VERIFIED_ONCE int review(struct thread *thread, __u64 faults, __s64 pages, bool 
     return 0;
 }
 
-static __always_inline bool passes_part(const struct thread *thread, __u64 pages, __u32 slack_bytes)
+static __always_inline bool passes_part(const struct thread *thread, __u64 pages, __u64 slack_bytes)
 {
     return pages * thread->parts * page_bytes > slack_bytes;
 }
 
-static __always_inline bool stake_is_due(struct thread *thread, __u32 stake, __s64 growth)
+/* Most of a tree, at a new high of its own: the kernel's high mark will keep any spike. */
+static __always_inline bool is_marked(const struct thread *thread, struct mm_struct *mm,
+                                      __u64 pages)
 {
-    thread->pages_at_stake = MIN((__u64)thread->pages_at_stake + stake, UNKNOWN_STAKE);
-    if (!passes_part(thread, thread->pages_at_stake, SLACK_MIN_BYTES))
-        return false;
-    if (growth > thread->slack_pages || bpf_ktime_get_ns() >= thread->due_ns)
-        return true;
-    thread->pages_at_stake = 0;
-    return false;
+    return thread->parts == 1 && pages + SLACK_MIN_BYTES / page_bytes >= mm->hiwater_rss;
 }
 
 /* The frequent path: it touches only the thread and its mm. `stake` is how many pages the
- * thread may be about to give back. */
+ * thread's call may give back, if it is in one. */
 static __always_inline void watch_memory(struct thread *thread, struct task_struct *task,
-                                         __u32 stake)
+                                         __s64 stake)
 {
     struct mm_struct *mm = task->mm;
-    __u64 faults = faults_of(task), new_faults = faults - thread->faults;
     if (!mm || (__u64)mm != thread->mm)
         return;
-    __s64 pages = rough_pages(mm), growth = pages - thread->rough_pages;
-    if (growth < 0)
-        thread->rough_pages = pages;
-    if ((stake ? stake_is_due(thread, stake, growth)
-               : passes_part(thread, new_faults, WATCH_SLACK_BYTES)) ||
-        growth > watch_slack(thread->slack_pages) || (thread->sharing && new_faults) ||
-        thread->after_lock)
+    __u64 faults = faults_of(task), new_faults = faults - thread->faults;
+    __s64 pages = MAX(rough_pages(mm), 0);
+    thread->low_pages = MIN(thread->low_pages, pages);
+    __s64 growth = pages - thread->low_pages;
+    bool due;
+    if (stake) {
+        /* Small calls count by what they did give back, which is mostly nothing. */
+        thread->high_pages = MAX(thread->high_pages, pages);
+        stake += thread->high_pages - pages;
+        due = passes_part(thread, stake, SLACK_MIN_BYTES) &&
+              (growth > thread->slack_pages || bpf_ktime_get_ns() >= thread->due_ns);
+    } else {
+        int shift = is_marked(thread, mm, pages) ? MARKED_SHIFT : 0;
+        due = passes_part(thread, new_faults >> shift, WATCH_SLACK_BYTES) ||
+              growth >> shift > watch_slack(thread->slack_pages);
+    }
+    if (due || (thread->sharing && new_faults) || thread->after_lock)
         review(thread, faults, pages, stake);
 }
 
@@ -189,7 +190,7 @@ static __always_inline void bind_to_mm(struct thread *thread, struct task_struct
     thread->faults = faults_of(task);
     thread->space = NO_SPACE;
     thread->sharing = thread->after_lock = false;
-    thread->rough_pages = 0;
+    thread->low_pages = thread->high_pages = 0;
 }
 
 /* Lists the thread's mm as a new space. `parent` is the space that it was forked from, if any. */
@@ -235,7 +236,7 @@ static __always_inline void inherit_memory(struct tree *tree, struct thread *par
     child->due_ns = parent->due_ns;
     bind_to_mm(child, child_task);
     if (child->mm == parent->mm) {
-        child->rough_pages = parent->rough_pages;
+        child->low_pages = parent->low_pages;
         use_space(tree, child, parent->space);
     } else if (child->mm) {
         struct space *space = space_of(tree, parent->space);

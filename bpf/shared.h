@@ -19,6 +19,9 @@ enum {
     MAX_SPACES = ROSTER_SLOTS * MAX_ROSTERS,
     HOLDERS = 6,
     COMM_BYTES = 16,
+    /* A live thread's CPU is counted at each multiple of about 1 ms, or 134 if it is clocked. */
+    CPU_STEP_SHIFT = 20,
+    CLOCKED_STEP_SHIFT = 27,
     QUERY_TREES = 64, /* whose rows fit an iterator's buffer */
 };
 
@@ -38,7 +41,7 @@ struct clocks {
 /* Kept for each tree and CPU, so that threads on different CPUs write to different cache lines. */
 struct usage {
     struct clocks all;
-    __u64 child_cpu_ns, brief_child_cpu_ns;
+    __u64 jvm_cpu_ns, child_cpu_ns, brief_child_cpu_ns;
 };
 
 enum standing {
@@ -53,7 +56,12 @@ enum standing {
 };
 
 /* Of the thread's process. */
-enum role { ROLE_ROOT = 1, ROLE_FIRST_JVM = 2, ROLE_JVM_CHILD = 4 };
+enum role {
+    ROLE_ROOT = 1,
+    ROLE_FIRST_JVM = 2,
+    ROLE_JVM_CHILD = 4,
+    ROLE_CLOCKED = 8, /* a first JVM seen from its start, whose own clock can make up for any lag */
+};
 
 struct thread {
     __u64 tree;
@@ -64,8 +72,8 @@ struct thread {
     __u16 after_lock; /* that review came just before a change to the mappings */
     /* What makes the next review due. */
     __u64 faults, due_ns;
-    __s32 rough_pages, slack_pages;
-    __u32 pages_at_stake;
+    __s32 low_pages, high_pages; /* the range of its space's rough size, as it has seen it since */
+    __s32 slack_pages;
     __u32 parts; /* it keeps to itself one in this many parts of a slack */
     struct clocks counted;
 };
@@ -117,7 +125,8 @@ struct tree {
     __u64 id, start_ns, end_ns;
     __u32 running, unfinished; /* members before EXITED, and before FINISHED */
     __u64 processes, threads, lost;
-    __u32 adopted, oom_killed;
+    __u32 adopted;
+    __u16 oom_killed, jvm_is_clocked;
     __u32 root_ended, root_status; /* as wait() gives it */
     __u32 has_jvm, spaces, rosters, describing;
     __u64 families;
@@ -140,7 +149,12 @@ struct label {
     char arguments[1024]; /* the end of the first JVM's */
 };
 
-enum event_kind { EVENT_LABEL, EVENT_JVM, EVENT_END };
+enum event_kind {
+    EVENT_LABEL,
+    EVENT_JVM,
+    EVENT_ROOT_END, /* only if other members outlast it */
+    EVENT_END
+};
 
 /* Only a prompt to look: what must not be lost stays in the maps. */
 struct event {
@@ -175,5 +189,5 @@ struct losses {
 
 _Static_assert(sizeof(struct thread) == 104 && sizeof(struct space) == 120 &&
                    sizeof(struct tree) == 416 && sizeof(struct label) == 1872 &&
-                   sizeof(struct usage) == 56 && sizeof(struct patterns) == 1368,
+                   sizeof(struct usage) == 64 && sizeof(struct patterns) == 1368,
                "a pinned layout changed: raise LAYOUT_VERSION");

@@ -14,6 +14,7 @@ enum {
     FAULT_AROUND_PAGES = 16,
     CACHED_FAULTS = 64,
     FALL_OF_SHARED = -1,
+    LARGE_POOL_BYTES = 2 << 20,
     PAGES_PER_TICK = 4096, /* about the most that one thread faults in between two reviews */
 };
 
@@ -207,8 +208,17 @@ VERIFIED_ONCE int share(struct tree *tree, __u32 parent_number, __u32 child_numb
     __sync_fetch_and_add(&family->pages, (lent << 32) + lent + child->shared);
     __sync_fetch_and_add(&parent->shared, lent);
     __sync_fetch_and_add(&tree->pooled_in, lent);
+    if (pool_of(family->pages) * page_bytes > LARGE_POOL_BYTES &&
+        !__sync_lock_test_and_set(&family->is_large, true))
+        __sync_fetch_and_add(&large_families, 1);
     ONCE(family->last_fork) = (child_number + 1ULL) << 48 | (__u64)parent_number << 32 | lent;
     return 0;
+}
+
+static __always_inline void end_large(struct family *family)
+{
+    if (__sync_lock_test_and_set(&family->is_large, false))
+        __sync_fetch_and_add(&large_families, -1);
 }
 
 VERIFIED_ONCE int leave_family(struct tree *tree, struct space *space, __u32 number)
@@ -231,8 +241,13 @@ VERIFIED_ONCE int leave_family(struct tree *tree, struct space *space, __u32 num
             unshare(tree, parent, (__u32)fork, true);
     }
     space->family = 0;
-    if (__sync_fetch_and_add(&family->members, -1) == 1)
+    /* One member alone shares nothing. */
+    if (ONCE(family->members) == 2)
+        end_large(family);
+    if (__sync_fetch_and_add(&family->members, -1) == 1) {
+        end_large(family);
         bpf_map_delete_elem(&families, &key);
+    }
     return 0;
 }
 

@@ -4,7 +4,7 @@
 
 #include "bpf/compat.h"
 
-enum { UNKNOWN_STAKE = 0x7fffffff, UNRELATED_CALL = -1 };
+enum { UNKNOWN_STAKE = 0x7fffffff, UNRELATED_CALL = -1, SMALL_FALL_PAGES = 32 };
 
 /* From x86-64's stable interface. */
 enum {
@@ -31,8 +31,16 @@ static __always_inline int pages_within(__u64 bytes)
     return MIN(bytes / X86_PAGE_BYTES + 1, UNKNOWN_STAKE);
 }
 
+/* A space that is still at its own high has no fall to settle, and a small mapping can start none
+ * that matters: the next one will find it lower. */
+static __always_inline int stake_of_mapping(struct mm_struct *mm, int pages)
+{
+    return (__s64)mm->hiwater_rss - rough_pages(mm) + pages <= SMALL_FALL_PAGES ? UNRELATED_CALL
+                                                                                : pages;
+}
+
 /* At most this many pages. A thread that exits gives back all, whatever call it was in. */
-static __always_inline int pages_at_stake(struct task_struct *task)
+static __always_inline int pages_at_stake(struct task_struct *task, struct mm_struct *locked)
 {
     if (HAS_ATOMIC_COUNTERS || !bpf_core_field_exists(struct pt_regs, orig_ax) ||
         task->flags & PF_EXITING || task->thread_info.status & TS_COMPAT)
@@ -42,16 +50,21 @@ static __always_inline int pages_at_stake(struct task_struct *task)
     switch (number) {
     case CALL_MMAP:
         /* Only the dynamic linker still passes the second flag, and it maps over untouched room. */
-        return (call->r10 & (MAP_FIXED | MAP_DENYWRITE)) == MAP_FIXED ? pages_within(call->si) : 0;
+        return stake_of_mapping(task->mm, (call->r10 & (MAP_FIXED | MAP_DENYWRITE)) == MAP_FIXED
+                                              ? pages_within(call->si)
+                                              : 0);
     case CALL_MUNMAP:
     case CALL_MADVISE:
         return pages_within(call->si);
     case CALL_BRK:
-        return call->di && call->di < task->mm->brk ? pages_within(task->mm->brk - call->di) : 0;
+        if (call->di && call->di < task->mm->brk)
+            return pages_within(task->mm->brk - call->di);
+        return stake_of_mapping(task->mm, 0);
     case CALL_EXECVE:
     case CALL_EXECVEAT:
-        /* The old address space gets a last reading of its own. */
-        return 0;
+        /* The old address space gets a last reading as it ends or, if something else holds it,
+         * before the new one has more than a stack. */
+        return locked == task->mm && locked->map_count > 1 ? UNRELATED_CALL : 0;
     case CALL_IOCTL:
     case CALL_MREMAP:
     case CALL_SHMAT:

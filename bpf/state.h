@@ -35,6 +35,11 @@ struct patterns patterns;
 __u64 queried_trees[QUERY_TREES]; /* ended by 0, unless full */
 __u32 lists_threads;
 
+/* Most processes that have ROLE_CLOCKED, by their id. */
+enum { CLOCKED_PROCESSES = 1024 };
+int clocked_processes[CLOCKED_PROCESSES];
+
+__u32 large_families; /* on the whole node */
 __u64 last_tree;
 __u64 adoption_steps;
 struct losses losses;
@@ -51,12 +56,8 @@ const union {
 struct family {
     __u64 pages;     /* pool << 32 | held */
     __u64 last_fork; /* (child + 1) << 48 | parent << 32 | pages lent */
-    __u64 members;
-};
-
-/* The running thread's counters when it was last seen. */
-struct glance {
-    __u64 faults, cpu_steps;
+    __u32 members;
+    __u32 is_large; /* it counts in `large_families` */
 };
 
 #define HASH(name, map_type, key_type, value_type) \
@@ -74,12 +75,13 @@ HASH(labels, BPF_MAP_TYPE_HASH, __u64, struct label);
 HASH(rosters, BPF_MAP_TYPE_HASH, struct part_key, struct roster);
 HASH(families, BPF_MAP_TYPE_HASH, struct part_key, struct family);
 
+/* Holds nothing: see `calibrate`. */
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
     __uint(max_entries, 1);
     __type(key, __u32);
-    __type(value, struct glance);
-} glances SEC(".maps");
+    __type(value, __u64);
+} cpu_places SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -93,6 +95,11 @@ static __always_inline struct thread *thread_of(struct task_struct *task)
 static __always_inline struct thread *thread_create(struct task_struct *task)
 {
     return bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+static __always_inline int *clocked_entry(struct task_struct *task)
+{
+    return &clocked_processes[(__u32)task->tgid % CLOCKED_PROCESSES];
 }
 
 static __always_inline void *entry_of(void *map, __u64 tree)

@@ -1,5 +1,6 @@
 /* The programs. Hooks run on the kernel's events, and the rest when the loader asks. */
 #include "bpf/adopt.h"
+#include "bpf/glance.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -7,36 +8,6 @@
 #pragma clang diagnostic ignored "-Wunused-parameter"
 
 char LICENSE[] SEC("license") = "GPL";
-
-/* A live thread's CPU is counted at each multiple of about 17 ms, where the loader can make up a
- * process's lag when it needs to, and elsewhere of about 1 ms. */
-#define CPU_STEP_SHIFT (CAN_WALK_ONE_PROCESS ? 24 : 20)
-
-/* What a thread other than a process's first keeps to itself between ticks. */
-enum { FAULT_STEP = 64 };
-
-static __always_inline struct glance glance_at(struct task_struct *task)
-{
-    return (struct glance){faults_of(task), task->se.sum_exec_runtime >> CPU_STEP_SHIFT};
-}
-
-enum news { NEW_FAULTS = 1, NEW_CPU_STEP = 2 };
-
-/* Most switches end here, having touched only this CPU's glance and the two tasks. On a tick they
- * are the same task. */
-static __always_inline int news_of(struct task_struct *task, struct task_struct *next)
-{
-    struct glance *last = bpf_map_lookup_elem(&glances, &(__u32){0});
-    if (!last)
-        return NEW_FAULTS | NEW_CPU_STEP;
-    struct glance now = glance_at(task);
-    int news = now.cpu_steps != last->cpu_steps ? NEW_CPU_STEP : 0;
-    if (now.faults != last->faults && (task == next || task->pid == task->tgid ||
-                                       now.faults / FAULT_STEP != last->faults / FAULT_STEP))
-        news |= NEW_FAULTS;
-    *last = glance_at(next);
-    return news;
-}
 
 static __always_inline void take_news(struct task_struct *task, int news)
 {
@@ -53,7 +24,7 @@ SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, __attribute__((unused)) bool preempted, struct task_struct *task,
              struct task_struct *next)
 {
-    int news = news_of(task, next);
+    int news = news_of(task, next, false);
     if (task->__state != TASK_DEAD) {
         take_news(task, news);
         return 0;
@@ -73,7 +44,7 @@ int BPF_PROG(on_timer)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     if (task->mm)
-        take_news(task, news_of(task, task));
+        take_news(task, news_of(task, task, true));
     return 0;
 }
 
@@ -84,7 +55,7 @@ SEC("tp_btf/mmap_lock_start_locking")
 int BPF_PROG(on_mm_change, struct mm_struct *mm)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    int stake = task->bpf_storage ? pages_at_stake(task) : UNRELATED_CALL;
+    int stake = task->bpf_storage ? pages_at_stake(task, mm) : UNRELATED_CALL;
     struct thread *thread = stake != UNRELATED_CALL ? thread_of(task) : NULL;
     if (!thread || !is_counted(thread))
         return 0;
@@ -240,10 +211,10 @@ int calibrate(void)
         return 0;
 
     /* No symbol gives the per-CPU offsets everywhere, but a per-CPU map of our own shows them. */
-    struct bpf_array *array = (struct bpf_array *)address_of(&glances);
+    struct bpf_array *array = (struct bpf_array *)address_of(&cpu_places);
     __u64 base = (__u64)READ_KERNEL(array->pptrs[0]);
     for (__u32 cpu = 0; cpu < cpu_count && cpu < MAX_CPUS; cpu++)
         cpu_offsets[cpu] =
-            address_of(bpf_map_lookup_percpu_elem(&glances, &(__u32){0}, cpu)) - base;
+            address_of(bpf_map_lookup_percpu_elem(&cpu_places, &(__u32){0}, cpu)) - base;
     return 0;
 }

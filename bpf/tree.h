@@ -79,6 +79,8 @@ VERIFIED_ONCE int add_usage(__u64 tree, __u32 role, const struct clocks *growth)
     if (!usage || !growth)
         return 0;
     /* Atomic only against this CPU's own interrupts. */
+    if (role & ROLE_CLOCKED)
+        __sync_fetch_and_add(&usage->jvm_cpu_ns, growth->cpu_ns);
     __sync_fetch_and_add(&usage->all.cpu_ns, growth->cpu_ns);
     __sync_fetch_and_add(&usage->all.user_ns, growth->user_ns);
     __sync_fetch_and_add(&usage->all.system_ns, growth->system_ns);
@@ -115,6 +117,8 @@ static __always_inline void exit_thread(struct thread *thread, struct task_struc
                                                               : task->group_leader->exit_code;
         tree->root_ended = true;
     }
+    if (thread->role & ROLE_CLOCKED && signal->live.counter == 0)
+        __sync_val_compare_and_swap(clocked_entry(task), task->tgid, 0);
     __sync_fetch_and_add(&tree->running, -1);
 }
 
@@ -139,5 +143,7 @@ static __always_inline void finish_thread(struct thread *thread, struct task_str
     if (__sync_fetch_and_add(&tree->unfinished, -1) == 1) {
         ONCE(tree->end_ns) = now;
         notify(tree, EVENT_END, NULL);
+    } else if (thread->role & ROLE_ROOT && tree->root_ended && task->pid == task->tgid) {
+        notify(tree, EVENT_ROOT_END, NULL);
     }
 }

@@ -108,6 +108,19 @@ def test_launch_chain(agent, disk, through):
     assert container.facts(agent) == FACTS
 
 
+def test_a_record_is_stored_while_another_task_runs_on(agent, disk):
+    staying, leaving = Container(disk), Container(disk)
+    with ThreadPoolExecutor() as pool:
+        stay = pool.submit(staying.run, ": >begun; while [ ! -e stop ]; do sleep 0.1; done")
+        try:
+            wait_for((staying.work / "begun").exists, "start of the other task")
+            leaving.run()
+            assert leaving.facts(agent) == FACTS
+            assert not stay.done()
+        finally:
+            (staying.work / "stop").touch()
+
+
 def test_a_disk_reached_through_a_link(agent, disk):
     (disk / "real").mkdir()
     (disk / "data").symlink_to("real")

@@ -184,6 +184,15 @@ def test_several_jvms_add_up(meter):
     assert abs(record["child_gc_time_ms"] - beans[1]["gc_ms"]) <= beans[1]["gc_ms"] * 0.02 + 5
 
 
+def test_a_second_folder_of_the_same_user(meter):
+    java = shlex.join(heap(f"{CHURN} sleep=1000", classes="/tmp"))
+    script = f"""cd {CLASSES}; mount -t tmpfs none /tmp; cp Heap.class /tmp; cd /; {java}
+        echo other:x:0:0::/:/bin/sh >/tmp/passwd; mount --bind /tmp/passwd /etc/passwd
+        mkdir /tmp/hsperfdata_other; {java}"""
+    record, beans = meter.run(["unshare", "--mount", "sh", "-ec", script])
+    assert record["gc_count"] == beans[0]["count"] + beans[1]["count"]
+
+
 def test_thousands_of_launches_stay_within_bounds(meter, tmp_path):
     (tmp_path / "java").symlink_to("/bin/true")
     script = f"for i in $(seq 2000); do {tmp_path}/java; done; exec {shlex.join(heap(CHURN))}"

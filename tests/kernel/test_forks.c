@@ -65,3 +65,17 @@ SCENARIOS(
     {"parent_leaves_by_exec",
      "alloc 120 repeat 3 { fork { until 1 } } peak exec { alloc 60 peak step wait }", 480, 180,
      ONE_SIDE_WRITES})
+
+/* Each thread copies a little and sleeps, while the parent has a spike. */
+TEST(pool_writes_a_little_from_each_of_many_threads)
+{
+    const char *threads = "";
+    for (int turn = 1; turn <= 40; turn++)
+        threads = text("%s thread { write %d step until 99 } until %d", threads, turn, turn);
+    expect_scenario(&(struct scenario){
+        .script =
+            text("alloc 80 fork { %s until 41 } until 40 alloc 10 peak free step wait", threads),
+        .rss = 170,
+        .pss = 122,
+        .sharing = ONE_SIDE_WRITES});
+}

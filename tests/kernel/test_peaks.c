@@ -45,6 +45,10 @@ SCENARIOS(
     {"fall_by_madvise", AT_A_NEW_HIGH("alloc 60", "madvise"), .rss = 180},
     {"fall_by_madvise_below_own_mark", BELOW_THE_MARK("alloc 60 tick", "madvise"), .rss = 180},
     {"fall_by_madvise_of_huge_pages", BELOW_THE_MARK("huge 60 tick", "madvise"), .rss = 180},
+    {"fall_by_madvise_of_a_threads_huge_pages",
+     "fork { cpu 1 until 1 alloc 120 step until 3 } cpu 0 alloc 100 free step until 2 "
+     "thread { huge 16 tick peak madvise step } wait",
+     .rss = 136},
     {"fall_by_truncation", AT_A_NEW_HIGH("file 60", "truncate"), .rss = 180},
     {"fall_by_truncation_below_own_mark", BELOW_THE_MARK("file 60 tick", "truncate"), .rss = 180},
     {"fall_by_truncation_of_shared_memory", AT_A_NEW_HIGH("shmem 60", "truncate"), .rss = 180},

@@ -4,7 +4,10 @@
 #include "error.h"
 
 enum {
-    GATHER_MS = 100, /* tasks that end together share one commit */
+    /* Tasks that end together share one commit. A few wait longer while others still run. */
+    GATHER_MS = 100,
+    LONG_GATHER_MS = 5000,
+    FEW_TASKS = 16,
     RETRY_MS = 1000,
     LOCK_WAIT_MS = 1000,
     LAST_LOCK_WAIT_MS = 10000,
@@ -32,7 +35,7 @@ struct keeper {
     GThread *writer;
     guint timer, prune_timer;
     int64_t stored_at_last_prune;
-    bool prune_due, failing;
+    bool prune_due, failing, gathers_long;
 };
 
 static void write_batch(struct keeper *keeper)
@@ -151,10 +154,22 @@ static gboolean on_timer(gpointer context)
     return G_SOURCE_REMOVE;
 }
 
+static bool expects_company(const struct keeper *keeper)
+{
+    unsigned waiting = keeper->waiting->len;
+    const struct task *first = waiting > 0 ? keeper->waiting->pdata[0] : NULL;
+    return first && waiting < FEW_TASKS && waiting < tracker_count(first->tracker);
+}
+
 static void schedule(struct keeper *keeper)
 {
-    if (!keeper->timer && !keeper->writer && (keeper->waiting->len > 0 || keeper->prune_due))
-        keeper->timer = g_timeout_add(keeper->failing ? RETRY_MS : GATHER_MS, on_timer, keeper);
+    if (keeper->gathers_long && !expects_company(keeper))
+        g_clear_handle_id(&keeper->timer, g_source_remove);
+    if (keeper->timer || keeper->writer || (keeper->waiting->len == 0 && !keeper->prune_due))
+        return;
+    keeper->gathers_long = !keeper->failing && expects_company(keeper);
+    unsigned gather_ms = keeper->gathers_long ? LONG_GATHER_MS : GATHER_MS;
+    keeper->timer = g_timeout_add(keeper->failing ? RETRY_MS : gather_ms, on_timer, keeper);
 }
 
 static gboolean on_prune_timer(gpointer context)

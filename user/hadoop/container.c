@@ -7,9 +7,7 @@
 #include "hadoop/nodemanager.h"
 #include "jvm/watch.h"
 
-#include <glib-unix.h>
 #include <sys/inotify.h>
-#include <sys/syscall.h>
 
 enum { GRACE_MS = 3000, RETRY_MS = 1000, MAX_JOB_READS = 3 };
 
@@ -35,8 +33,8 @@ struct container {
     struct record *record;
     struct place place;
     int syslog;
-    struct watch *log_watch;
-    void (*log_opened)(void *context);
+    struct watch *set_up_watch;
+    log_callback *log_opened;
     void *log_context;
 
     bool has_job;
@@ -45,8 +43,6 @@ struct container {
 
     struct question *question;
     bool answered, root_ended, finished;
-    int root; /* a pidfd */
-    unsigned root_watch;
     const char *yarn_reason;
     enum log_outcome outcome;
     unsigned grace_timer;
@@ -58,7 +54,7 @@ struct container *container_new(struct record *record)
 {
     struct container *container = g_new0(struct container, 1);
     container->record = record;
-    container->syslog = container->root = -1;
+    container->syslog = -1;
     return container;
 }
 
@@ -69,10 +65,7 @@ void container_free(struct container *container)
     g_clear_pointer(&container->question, nodemanager_cancel);
     g_clear_handle_id(&container->retry_timer, g_source_remove);
     g_clear_handle_id(&container->grace_timer, g_source_remove);
-    g_clear_handle_id(&container->root_watch, g_source_remove);
-    if (container->root >= 0)
-        close(container->root);
-    watch_free(container->log_watch);
+    watch_free(container->set_up_watch);
     if (container->syslog >= 0)
         close(container->syslog);
     place_clear(&container->place);
@@ -86,29 +79,32 @@ int container_log_fd(struct container *container)
     return container->syslog;
 }
 
-static void look_for_log(G_GNUC_UNUSED const char *name, void *context)
+static void hand_log_over(struct container *container, bool is_new)
 {
-    struct container *container = context;
-    if (!container->log_opened)
-        return;
-    if (!container->log_watch) {
-        g_auto(Descriptor) folder = place_open_log_folder(&container->place);
-        if (folder >= 0)
-            container->log_watch = watch_new(folder, IN_CREATE, look_for_log, container);
-    }
     if (container_log_fd(container) < 0)
         return;
-    void (*opened)(void *context) = container->log_opened;
-    container->log_opened = NULL;
-    g_clear_pointer(&container->log_watch, watch_free);
-    opened(container->log_context);
+    g_clear_pointer(&container->set_up_watch, watch_free);
+    container->log_opened(container->log_context, is_new);
 }
 
-void container_on_log(struct container *container, void (*opened)(void *context), void *context)
+static void on_deletion(const char *name, void *container)
+{
+    if (!name || g_str_equal(name, "job.xml"))
+        hand_log_over(container, true);
+}
+
+/* YarnChild replaces its job.xml as the last step of setting up. Waiting for that, and not for the
+ * log itself, saves a wake-up for each line before. */
+void container_on_log(struct container *container, log_callback *opened, void *context)
 {
     container->log_opened = opened;
     container->log_context = context;
-    look_for_log(NULL, container);
+    if (!container->set_up_watch) {
+        g_auto(Descriptor) folder = place_open_work_folder(&container->place);
+        if (folder >= 0)
+            container->set_up_watch = watch_new(folder, IN_DELETE, on_deletion, container);
+    }
+    hand_log_over(container, false);
 }
 
 static gboolean end_grace(void *pointer)
@@ -163,7 +159,7 @@ static void ask_nodemanager(struct container *container)
             nodemanager_ask(container->record, container->root_ended, take_answer, container);
 }
 
-static void ask_why_it_ended(struct container *container)
+void container_note_root_end(struct container *container)
 {
     if (container->root_ended)
         return;
@@ -171,26 +167,6 @@ static void ask_why_it_ended(struct container *container)
     /* An answer already on its way may be from before the kill. */
     g_clear_pointer(&container->question, nodemanager_cancel);
     ask_nodemanager(container);
-}
-
-static gboolean on_root_end(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition,
-                            void *context)
-{
-    struct container *container = context;
-    container->root_watch = 0;
-    ask_why_it_ended(container);
-    return G_SOURCE_REMOVE;
-}
-
-/* To the NodeManager a container is over when its root is, and a killed JVM can outlast the
- * NodeManager's memory of why it was killed. */
-static void watch_root(struct container *container)
-{
-    if (container->root >= 0 || !container->question)
-        return;
-    container->root = syscall(SYS_pidfd_open, (pid_t)container->record->root_pid, 0);
-    if (container->root >= 0)
-        container->root_watch = g_unix_fd_add(container->root, G_IO_IN, on_root_end, container);
 }
 
 static gboolean retry_job(void *pointer);
@@ -230,13 +206,11 @@ void container_observe(struct container *container, const struct launch *launch)
         record_set_text(&record->user, container->place.claimed_user);
     if (!container->answered)
         ask_nodemanager(container);
-    watch_root(container);
     if (!known(record->granted_mb)) {
         int64_t limit = cgroup_limit_mb(launch->process.pid, record->container_id);
         if (known(limit))
             set_grant(record, limit, "cgroup");
     }
-    look_for_log(NULL, container);
     read_job(container);
 }
 
@@ -277,11 +251,10 @@ void container_finish(struct container *container)
 
 bool container_await(struct container *container, void (*done)(void *context), void *context)
 {
-    g_clear_handle_id(&container->root_watch, g_source_remove);
     if (container->answered && g_strcmp0(container->record->end_reason, END_FINISHED) == 0)
         g_clear_pointer(&container->question, nodemanager_cancel);
     else
-        ask_why_it_ended(container);
+        container_note_root_end(container);
     if (!container->question)
         return false;
     container->done = done;

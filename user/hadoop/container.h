@@ -16,6 +16,10 @@ void container_free(struct container *container);
  * agent was away, the one call may come long after either, or after the tree has ended. */
 void container_observe(struct container *container, const struct launch *launch);
 
+/* Asks why it ended. To the NodeManager a container is over when its root is, and a killed JVM can
+ * outlast the NodeManager's memory of why it was killed. */
+void container_note_root_end(struct container *container);
+
 /* Called once the kernel's and the JVM's figures are in the record, just before it is stored. Sets
  * end_reason for any tree whose root has ended, a plain command's too. */
 void container_finish(struct container *container);
@@ -28,5 +32,7 @@ bool container_await(struct container *container, void (*done)(void *context), v
 /* The task's log, open for reading, or -1 if there is none yet. The container owns it. */
 int container_log_fd(struct container *container);
 
-/* Calls `opened` once, as soon as container_log_fd() has the log: perhaps before it returns. */
-void container_on_log(struct container *container, void (*opened)(void *context), void *context);
+/* For a MapReduce task. Calls `opened` once container_log_fd() has the log, and before the task's
+ * own work begins: perhaps before it returns. Unless `is_new`, the log may be of any age. */
+typedef void log_callback(void *context, bool is_new);
+void container_on_log(struct container *container, log_callback *opened, void *context);

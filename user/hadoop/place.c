@@ -1,6 +1,7 @@
 #include "hadoop/place.h"
 
 #include "error.h"
+#include "pattern.h"
 #include "task/files.h"
 
 #include <fcntl.h>
@@ -14,7 +15,9 @@ char **place_accounts;
 
 static int open_as_owner(const struct place *place, const char *path, mode_t type)
 {
-    g_auto(Descriptor) root = open("/", O_PATH | O_CLOEXEC);
+    static int root = -1;
+    if (root < 0)
+        root = open("/", O_PATH | O_CLOEXEC);
     return task_file_open(&place->owner, root, path, type);
 }
 
@@ -35,15 +38,22 @@ static char *resolve_disk(const char *path, const char *own_part)
     return path[0] == '/' && realpath(disk, real) ? g_build_filename(real, own_part, NULL) : NULL;
 }
 
-/* Matches DISK/usercache/USER/TAIL, where `tail` is a regular expression.
- * Returns the path with its disk resolved, or NULL. */
-static char *match_usercache(const char *path, const char *tail, char **user)
+#define FOLDER_NAME "[^/.][^/]{0,254}"
+#define IN_USERCACHE(tail) "/usercache/(" FOLDER_NAME ")/" tail "\\z"
+#define APPCACHE "appcache/(" FOLDER_NAME ")/"
+
+/* `pattern` is an IN_USERCACHE(), and an APPCACHE in it must be the record's. Returns the path
+ * with its disk resolved, or NULL. */
+static char *match_usercache(const char *path, const char *pattern, const struct record *record,
+                             char **user)
 {
-    g_autofree char *pattern = g_strdup_printf("/usercache/([^/.][^/]{0,254})/%s\\z", tail);
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     int start;
-    if (!g_regex_match(regex, path, 0, &match) || !g_match_info_fetch_pos(match, 0, &start, NULL))
+    if (!g_regex_match(pattern_of(pattern, G_REGEX_RAW), path, 0, &match) ||
+        !g_match_info_fetch_pos(match, 0, &start, NULL))
+        return NULL;
+    g_autofree char *application = g_match_info_fetch(match, 2);
+    if (application && *application && !g_str_equal(application, record->application_id))
         return NULL;
     *user = g_match_info_fetch(match, 1);
     return resolve_disk(path, path + start);
@@ -109,9 +119,10 @@ static void locate_work(struct place *place, const struct launch *launch,
     g_autofree char *folder = work_folder_of(launch);
     if (!folder || !g_str_has_suffix(folder, record->container_id))
         return;
-    g_autofree char *tail =
-        g_strdup_printf("appcache/%s/%s", record->application_id, record->container_id);
-    place->work_folder = match_usercache(folder, tail, &place->claimed_user);
+    g_autofree char *name = g_path_get_basename(folder);
+    if (g_str_equal(name, record->container_id))
+        place->work_folder = match_usercache(folder, IN_USERCACHE(APPCACHE FOLDER_NAME), record,
+                                             &place->claimed_user);
     if (place->work_folder)
         place->user_believed = nodemanager_made(place);
     else
@@ -168,9 +179,9 @@ void place_clear(struct place *place)
     *place = (struct place){0};
 }
 
-int place_open_log_folder(const struct place *place)
+int place_open_work_folder(const struct place *place)
 {
-    return place->log_folder ? open_as_owner(place, place->log_folder, S_IFDIR) : -1;
+    return place->work_folder ? open_as_owner(place, place->work_folder, S_IFDIR) : -1;
 }
 
 int place_open_log(const struct place *place, const char *name)
@@ -185,14 +196,13 @@ int place_open_localized(const struct place *place, const char *name, const char
         return -1;
     char link[PATH_MAX] = "";
     g_autofree char *path = NULL;
-    g_auto(Descriptor) folder = open_as_owner(place, place->work_folder, S_IFDIR);
+    g_auto(Descriptor) folder = place_open_work_folder(place);
     if (folder < 0 || readlinkat(folder, name, link, sizeof link - 1) < 0) {
         path = g_build_filename(place->work_folder, name, NULL);
     } else {
         g_autofree char *user = NULL;
-        g_autofree char *cache =
-            g_strdup_printf("(appcache/%s/)?filecache/[0-9]+/[^/.][^/]*", record->application_id);
-        path = match_usercache(link, cache, &user);
+        path = match_usercache(link, IN_USERCACHE("(?:" APPCACHE ")?filecache/[0-9]+/" FOLDER_NAME),
+                               record, &user);
         if (g_strcmp0(user, place->claimed_user) != 0)
             return -1;
     }

@@ -25,7 +25,7 @@ void place_locate(struct place *place, const struct launch *launch, const struct
 void place_clear(struct place *place);
 
 /* Each opens with the task's rights, or returns -1. */
-int place_open_log_folder(const struct place *place);
+int place_open_work_folder(const struct place *place);
 int place_open_log(const struct place *place, const char *name);
 
 /* Opens `name` in the work folder or, if `member` is not NULL, that file within it. Follows a link

@@ -1,6 +1,7 @@
 #include "hadoop/task_log.h"
 
 #include "field.h"
+#include "pattern.h"
 
 #include <glib.h>
 #include <string.h>
@@ -16,10 +17,10 @@ enum { BLOCK_BYTES = 64 << 10, MAX_HEAD_BYTES = 4 << 20 };
 /* Appends the block at `offset`, with any NUL made a space. False if there is nothing there. */
 static bool append_block(GString *text, int fd, off_t offset)
 {
+    char block[BLOCK_BYTES];
     size_t start = text->len;
-    g_string_set_size(text, start + BLOCK_BYTES);
-    ssize_t count = pread(fd, text->str + start, BLOCK_BYTES, offset);
-    g_string_set_size(text, start + MAX(count, 0));
+    ssize_t count = pread(fd, block, sizeof block, offset);
+    g_string_append_len(text, block, MAX(count, 0));
     for (char *at = text->str + start; (at = memchr(at, 0, text->str + text->len - at));)
         *at = ' ';
     return count > 0;
@@ -41,7 +42,7 @@ static int64_t split_length(const char *split)
     const char *pattern = g_str_has_prefix(split, "Paths:")
                               ? ":[0-9]++\\+([0-9]++)(?=,|$| Locations:|InputFormatClass:)"
                               : ":[0-9]++\\+([0-9]++)$";
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    const GRegex *regex = pattern_of(pattern, G_REGEX_RAW);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(regex, split, 0, &match))
         return UNKNOWN;
@@ -78,7 +79,7 @@ int64_t task_log_input_bytes(int syslog)
 /* The rest of `text` from the first match on, or NULL. */
 static const char *find(const char *pattern, const char *text)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    const GRegex *regex = pattern_of(pattern, G_REGEX_RAW | G_REGEX_MULTILINE);
     g_autoptr(GMatchInfo) match = NULL;
     int start;
     return g_regex_match(regex, text, 0, &match) && g_match_info_fetch_pos(match, 0, &start, NULL)

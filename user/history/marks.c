@@ -20,8 +20,9 @@ struct marks {
     struct task *task;
     int log_fd;
     off_t scanned;
+    char *last_words;
     int64_t sampling_from_ns; /* the CPU at a line that comes before a sample, or UNKNOWN */
-    struct watch *watch;      /* NULL during a rest */
+    struct watch *watch;      /* NULL during a rest, and after the last mark */
     unsigned rest_timer;
     int64_t allowance_spent_us; /* each notice moves it on by one rest */
 };
@@ -72,7 +73,8 @@ static void mark(struct marks *marks, const struct line *line)
     struct task *task = marks->task;
     struct record *record = task->record;
     if (task->ended || (line->moment == BASELINE && known(record->baseline_cpu_ns)) ||
-        !tracker_refresh(task->tracker, task, REFRESH_JVMS, NULL))
+        !tracker_refresh(task->tracker, task,
+                         line->moment == STARTED ? REFRESH_TOTALS : REFRESH_JVMS, NULL))
         return;
     if (line->moment == BASELINE)
         mark_baseline(record);
@@ -89,16 +91,19 @@ static bool contains(const char *text, size_t length, const struct line *line)
     return memmem(text, length, line->words, strlen(line->words));
 }
 
-static void scan(struct marks *marks)
+/* False once the task has said that it is done. */
+static bool scan(struct marks *marks)
 {
-    struct stat status;
     char text[TAIL_BYTES];
-    if (fstat(marks->log_fd, &status) != 0)
-        return;
-    off_t from = MAX(marks->scanned, status.st_size - TAIL_BYTES);
+    off_t from = marks->scanned;
     ssize_t length = pread(marks->log_fd, text, sizeof text, from);
+    struct stat status;
+    if (length == sizeof text && fstat(marks->log_fd, &status) == 0) {
+        from = MAX(from, status.st_size - TAIL_BYTES);
+        length = pread(marks->log_fd, text, sizeof text, from);
+    }
     if (length <= 0)
-        return;
+        return true;
     marks->scanned = from + length;
     for (const struct line *line = lines; line < lines + G_N_ELEMENTS(lines); line++) {
         if (!contains(text, length, line))
@@ -108,6 +113,7 @@ static void scan(struct marks *marks)
         if (line->moment == UPDATE)
             break;
     }
+    return !memmem(text, length, marks->last_words, strlen(marks->last_words));
 }
 
 static watch_callback on_written;
@@ -117,14 +123,18 @@ static gboolean end_rest(void *context)
     struct marks *marks = context;
     marks->rest_timer = 0;
     marks->watch = watch_new(marks->log_fd, IN_MODIFY, on_written, marks);
-    scan(marks);
+    if (!scan(marks))
+        g_clear_pointer(&marks->watch, watch_free);
     return G_SOURCE_REMOVE;
 }
 
 static void on_written(G_GNUC_UNUSED const char *name, void *context)
 {
     struct marks *marks = context;
-    scan(marks);
+    if (!scan(marks)) {
+        g_clear_pointer(&marks->watch, watch_free);
+        return;
+    }
     int64_t now = g_get_monotonic_time(), rest_us = REST_MS * 1000;
     marks->allowance_spent_us = MAX(marks->allowance_spent_us, now) + rest_us;
     if (marks->allowance_spent_us > now + BURST_NOTICES * rest_us) {
@@ -133,15 +143,18 @@ static void on_written(G_GNUC_UNUSED const char *name, void *context)
     }
 }
 
-struct marks *marks_new(struct task *task, int log_fd)
+struct marks *marks_new(struct task *task, int log_fd, bool is_new)
 {
     struct marks *marks = g_new0(struct marks, 1);
     marks->task = task;
     marks->log_fd = log_fd;
+    marks->last_words = g_strdup_printf("Task '%s' done.\n", task->record->attempt_id);
     marks->sampling_from_ns = UNKNOWN;
     marks->watch = watch_new(log_fd, IN_MODIFY, on_written, marks);
     struct stat status;
-    if (fstat(log_fd, &status) == 0)
+    if (is_new)
+        scan(marks);
+    else if (fstat(log_fd, &status) == 0)
         marks->scanned = status.st_size;
     return marks;
 }
@@ -152,5 +165,6 @@ void marks_free(struct marks *marks)
         return;
     watch_free(marks->watch);
     g_clear_handle_id(&marks->rest_timer, g_source_remove);
+    g_free(marks->last_words);
     g_free(marks);
 }

@@ -5,6 +5,6 @@
 #include "task/task.h"
 
 /* Fills the baseline_*, sampling_* and last_update_* fields. The task and the log must outlive it.
- */
-struct marks *marks_new(struct task *task, int log_fd);
+ * What the log already holds counts only if it `is_new`. */
+struct marks *marks_new(struct task *task, int log_fd, bool is_new);
 void marks_free(struct marks *marks);

@@ -1,5 +1,7 @@
 #include "identity/identity.h"
 
+#include "pattern.h"
+
 #include <string.h>
 
 /* Hadoop pads each number to a least width, and lets it grow to the size of its type. Group 1 is
@@ -34,7 +36,7 @@ static const struct framework frameworks[] = {
 /* The application's numbers within a well-formed id, or NULL. */
 static char *application_of(const char *grammar, const char *id)
 {
-    g_autoptr(GRegex) regex = g_regex_new(grammar, G_REGEX_RAW, 0, NULL);
+    const GRegex *regex = pattern_of(grammar, G_REGEX_RAW);
     g_autoptr(GMatchInfo) match = NULL;
     return g_regex_match(regex, id, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
 }

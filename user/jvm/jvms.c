@@ -9,10 +9,15 @@
 enum {
     MAX_OPEN_JVMS = 64, /* of one tree at one time */
     SEARCH_SECONDS = 60,
-    /* A JVM keeps no peaks, so we look: often while its heap is changing, else seldom. */
-    QUICK_MS = 100,
+    FIRST_JVM_LOOKS = 32, /* between two checks that it lives: it seldom ends before its tree */
+    /* A JVM keeps no peaks, so we look: more often while its heap rises, and often if peaks may
+     * then fall between looks. Each interval divides the next, so that looks share wake-ups. */
+    QUICK_MS = 125,
+    FIRST_MS = 250,
+    RISING_MS = 500,
     SLOW_MS = 1000,
-    QUICK_LOOKS = 10,
+    /* Waking costs more than looking, so a look that is nearly due joins any other wake-up. */
+    EARLY_DIVISOR = 3,
 };
 
 struct jvm {
@@ -21,7 +26,7 @@ struct jvm {
     struct perffile *file;
     int64_t processors, give_up_us, peak_used_bytes;
     struct jvm_reading last; /* begin_ms is 0 until there is one */
-    int quick_looks;
+    int64_t interval_ms, due_ms, looks;
 };
 
 struct jvms {
@@ -35,7 +40,8 @@ struct jvms {
 
 /* All trees share one timer, so that the process wakes once for them all. */
 static GList *all_open;
-static unsigned timer, timer_ms;
+static GSource *timer;
+static int64_t timer_due_ms = INT64_MAX, timer_early_ms = INT64_MAX;
 
 static bool has_reading(const struct jvm *jvm)
 {
@@ -49,26 +55,31 @@ static void add_up(int64_t *total, int64_t amount)
         *total = INT64_MAX;
 }
 
+static bool is_new_high(int64_t bytes, int64_t peak_bytes)
+{
+    return bytes - bytes / 16 > peak_bytes;
+}
+
 static void note_peaks(struct jvm *jvm, const struct jvm_reading *now)
 {
     struct jvms *tree = jvm->tree;
     const struct jvm_reading *before = &jvm->last;
     int64_t committed = MAX(now->committed_bytes, now->initial_bytes);
     tree->peak_committed_bytes = MAX(tree->peak_committed_bytes, committed);
-    if (now->used_bytes - now->used_bytes / 16 > jvm->peak_used_bytes)
-        jvm->quick_looks = QUICK_LOOKS;
+    bool rising = is_new_high(now->used_bytes, jvm->peak_used_bytes);
     jvm->peak_used_bytes = MAX(jvm->peak_used_bytes, now->used_bytes);
-    if (now->pauses == 0)
-        return;
 
     /* The old generation only grows until it is collected. So a peak can hide only where such a
      * collection and another both fell between two looks. */
     bool freed = now->old_pauses > before->old_pauses || now->old_bytes < before->old_bytes;
-    if (now->concurrent || (freed && now->pauses - before->pauses > 1))
-        tree->live_peak_hidden = true;
-    if (now->kept_bytes - now->kept_bytes / 16 > tree->peak_live_bytes)
-        jvm->quick_looks = QUICK_LOOKS;
-    tree->peak_live_bytes = MAX(tree->peak_live_bytes, now->kept_bytes);
+    bool several = now->pauses - before->pauses > 1;
+    if (now->pauses > 0) {
+        tree->live_peak_hidden |= now->concurrent || (freed && several);
+        rising |= is_new_high(now->kept_bytes, tree->peak_live_bytes);
+        tree->peak_live_bytes = MAX(tree->peak_live_bytes, now->kept_bytes);
+    }
+    if (rising)
+        jvm->interval_ms = MIN(jvm->interval_ms, freed || several ? QUICK_MS : RISING_MS);
 }
 
 static void look(struct jvm *jvm)
@@ -85,8 +96,6 @@ static void close_jvm(struct jvm *jvm)
     struct jvms *tree = jvm->tree;
     tree->open = g_list_remove(tree->open, jvm);
     all_open = g_list_remove(all_open, jvm);
-    if (!all_open)
-        g_clear_handle_id(&timer, g_source_remove);
     g_clear_pointer(&jvm->file, perffile_free);
     add_up(&tree->closed_gc_time_ns, jvm->last.gc_time_ns);
     add_up(&tree->closed_gc_count, jvm->last.gc_count);
@@ -95,47 +104,86 @@ static void close_jvm(struct jvm *jvm)
         g_free(jvm);
 }
 
-static void look_or_close(void *data, G_GNUC_UNUSED void *context)
+/* Returns whether it stays open. */
+static bool look_or_close(struct jvm *jvm)
 {
-    struct jvm *jvm = data;
     /* Asked first, so that the look after it is final. */
-    bool ended = kill(jvm->process.pid, 0) != 0 && errno == ESRCH;
+    bool may_end = jvm != jvm->tree->first || ++jvm->looks % FIRST_JVM_LOOKS == 0;
+    bool ended = may_end && kill(jvm->process.pid, 0) != 0 && errno == ESRCH;
     look(jvm);
-    if (ended || (!has_reading(jvm) && g_get_monotonic_time() > jvm->give_up_us))
-        close_jvm(jvm);
+    if (!ended && (has_reading(jvm) || g_get_monotonic_time() < jvm->give_up_us))
+        return true;
+    close_jvm(jvm);
+    return false;
 }
 
-static void set_timer(unsigned interval_ms);
-
-static gboolean on_timer(G_GNUC_UNUSED void *data)
+static void look_at_all(struct jvms *jvms)
 {
-    static unsigned elapsed_ms;
-    elapsed_ms += timer_ms;
-    bool all_due = elapsed_ms >= SLOW_MS, hurry = false;
-    if (all_due)
-        elapsed_ms = 0;
+    for (GList *each = jvms->open, *next; each; each = next) {
+        next = each->next;
+        look_or_close(each->data);
+    }
+}
+
+static int64_t now_ms(void)
+{
+    return g_source_get_time(timer) / 1000;
+}
+
+static void plan_look(struct jvm *jvm, int64_t after_ms)
+{
+    jvm->due_ms = (after_ms / jvm->interval_ms + 1) * jvm->interval_ms;
+}
+
+static void include_in_timer(const struct jvm *jvm)
+{
+    timer_due_ms = MIN(timer_due_ms, jvm->due_ms);
+    timer_early_ms = MIN(timer_early_ms, jvm->due_ms - jvm->interval_ms / EARLY_DIVISOR);
+}
+
+static gboolean prepare_timer(G_GNUC_UNUSED GSource *source, int *wait_ms)
+{
+    int64_t now = now_ms();
+    *wait_ms = all_open ? (int)CLAMP(timer_due_ms - now, 0, SLOW_MS) : -1;
+    return all_open && now >= timer_early_ms;
+}
+
+static gboolean check_timer(GSource *source)
+{
+    return prepare_timer(source, &(int){0});
+}
+
+static gboolean on_timer(G_GNUC_UNUSED GSource *source, G_GNUC_UNUSED GSourceFunc callback,
+                         G_GNUC_UNUSED void *data)
+{
+    int64_t now = now_ms();
+    timer_due_ms = timer_early_ms = INT64_MAX;
     for (GList *each = all_open, *next; each; each = next) {
         next = each->next;
         struct jvm *jvm = each->data;
-        bool quick = jvm->quick_looks > 0;
-        jvm->quick_looks -= quick;
-        if (quick || all_due)
-            look_or_close(jvm, NULL);
+        if (now >= jvm->due_ms - jvm->interval_ms / EARLY_DIVISOR) {
+            if (has_reading(jvm) || jvm->due_ms % SLOW_MS == 0)
+                jvm->interval_ms = MIN(2 * jvm->interval_ms, SLOW_MS);
+            if (!look_or_close(jvm))
+                continue;
+            plan_look(jvm, MAX(now, jvm->due_ms));
+        }
+        include_in_timer(jvm);
     }
-    for (GList *each = all_open; each; each = each->next)
-        hurry |= ((struct jvm *)each->data)->quick_looks > 0;
-    if (all_open)
-        set_timer(hurry ? QUICK_MS : SLOW_MS);
     return G_SOURCE_CONTINUE;
 }
 
-static void set_timer(unsigned interval_ms)
+static void start_looking(struct jvm *jvm)
 {
-    if (timer && timer_ms == interval_ms)
-        return;
-    g_clear_handle_id(&timer, g_source_remove);
-    timer_ms = interval_ms;
-    timer = g_timeout_add(interval_ms, on_timer, NULL);
+    static GSourceFuncs functions = {prepare_timer, check_timer, .dispatch = on_timer};
+    if (!timer) {
+        timer = g_source_new(&functions, sizeof *timer);
+        g_source_attach(timer, NULL);
+    }
+    all_open = g_list_prepend(all_open, jvm);
+    jvm->interval_ms = FIRST_MS;
+    plan_look(jvm, g_get_monotonic_time() / 1000 + FIRST_MS / 2);
+    include_in_timer(jvm);
 }
 
 struct jvms *jvms_new(void)
@@ -169,7 +217,7 @@ void jvms_watch(struct jvms *jvms, const struct process_id *process)
         if (is_process(each->data, process))
             return;
     if (g_list_length(jvms->open) >= MAX_OPEN_JVMS)
-        g_list_foreach(jvms->open, look_or_close, NULL);
+        look_at_all(jvms);
     if (g_list_length(jvms->open) >= MAX_OPEN_JVMS) {
         jvms->unread++;
         return;
@@ -180,21 +228,19 @@ void jvms_watch(struct jvms *jvms, const struct process_id *process)
     jvm->process = *process;
     jvm->file = perffile_new(process);
     jvm->give_up_us = g_get_monotonic_time() + SEARCH_SECONDS * G_USEC_PER_SEC;
-    jvm->quick_looks = QUICK_LOOKS;
     if (!jvms->first) {
         jvms->first = jvm;
         jvm->processors = usable_processors(process->pid);
     }
     jvms->open = g_list_prepend(jvms->open, jvm);
-    all_open = g_list_prepend(all_open, jvm);
-    set_timer(QUICK_MS);
+    start_looking(jvm);
 }
 
 void jvms_fill(struct jvms *jvms, struct record *record)
 {
     if (!jvms->first)
         return;
-    g_list_foreach(jvms->open, look_or_close, NULL);
+    look_at_all(jvms);
     int64_t gc_time_ns = jvms->closed_gc_time_ns, gc_count = jvms->closed_gc_count;
     record->unread_jvms = jvms->unread;
     for (GList *each = jvms->open; each; each = each->next) {

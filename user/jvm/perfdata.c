@@ -24,12 +24,10 @@ enum { MINOR, FULL, CYCLE, COLLECTORS };
 /* A petabyte, or 13 days of collecting. With no counter above it, no sum can overflow. */
 #define MAX_COUNTER (INT64_C(1) << 50)
 
+/* Nothing but numbers, so that they can also be taken by their index. */
 struct counters {
-    int64_t begin_ms, ticks_per_second;
     int64_t young_capacity; /* Parallel's: eden and one survivor, as of the last collection */
-    const char *policy, *version, *arguments;
     struct collector {
-        const char *name;
         int64_t invocations, ticks;
     } collectors[COLLECTORS];
     struct generation {
@@ -38,6 +36,26 @@ struct counters {
             int64_t capacity, initial_capacity, used;
         } spaces[SPACES];
     } generations[GENERATIONS];
+};
+
+enum { COUNTERS = sizeof(struct counters) / sizeof(int64_t) };
+
+/* Pointers into the bytes. */
+struct texts {
+    const char *policy, *version, *arguments, *collectors[COLLECTORS];
+};
+
+struct perfdata {
+    union {
+        struct counters counters;
+        int64_t values[COUNTERS];
+    };
+    size_t places[COUNTERS]; /* in the file; 0 for a counter that this JVM lacks */
+    struct perfdata_span span;
+
+    int64_t begin_ms, ticks_per_second, gc_threads_option, processors_option;
+    const struct collector_kind *kind;
+    bool cycle_has_bean;
 };
 
 /* If *name starts with `prefix`, a digit below `limit` and a dot, steps over them. */
@@ -67,7 +85,7 @@ static int64_t *generation_slot(struct generation *generation, const char *name)
                                                : NULL;
 }
 
-static int64_t *number_slot(struct counters *counters, const char *name)
+static int64_t *counter_slot(struct counters *counters, const char *name)
 {
     unsigned index;
     if (take_index(&name, "sun.gc.generation.", GENERATIONS, &index))
@@ -76,21 +94,31 @@ static int64_t *number_slot(struct counters *counters, const char *name)
         return g_str_equal(name, "invocations") ? &counters->collectors[index].invocations
                : g_str_equal(name, "time")      ? &counters->collectors[index].ticks
                                                 : NULL;
-    return g_str_equal(name, "sun.rt.createVmBeginTime")      ? &counters->begin_ms
-           : g_str_equal(name, "sun.gc.policy.youngCapacity") ? &counters->young_capacity
-           : g_str_equal(name, "sun.os.hrt.frequency")        ? &counters->ticks_per_second
-                                                              : NULL;
+    return g_str_equal(name, "sun.gc.policy.youngCapacity") ? &counters->young_capacity : NULL;
 }
 
-static const char **text_slot(struct counters *counters, const char *name)
+static int64_t *constant_slot(struct perfdata *data, const char *name)
+{
+    return g_str_equal(name, "sun.rt.createVmBeginTime") ? &data->begin_ms
+           : g_str_equal(name, "sun.os.hrt.frequency")   ? &data->ticks_per_second
+                                                         : NULL;
+}
+
+static const char **text_slot(struct texts *texts, const char *name)
 {
     unsigned index;
     if (take_index(&name, "sun.gc.collector.", COLLECTORS, &index))
-        return g_str_equal(name, "name") ? &counters->collectors[index].name : NULL;
-    return g_str_equal(name, "sun.gc.policy.name")                            ? &counters->policy
-           : g_str_equal(name, "java.property.java.vm.specification.version") ? &counters->version
-           : g_str_equal(name, "java.rt.vmArgs")                              ? &counters->arguments
+        return g_str_equal(name, "name") ? &texts->collectors[index] : NULL;
+    return g_str_equal(name, "sun.gc.policy.name")                            ? &texts->policy
+           : g_str_equal(name, "java.property.java.vm.specification.version") ? &texts->version
+           : g_str_equal(name, "java.rt.vmArgs")                              ? &texts->arguments
                                                                               : NULL;
+}
+
+static bool read_number(const uint8_t *bytes, int64_t *number)
+{
+    memcpy(number, bytes, sizeof *number);
+    return *number >= 0 && *number <= MAX_COUNTER;
 }
 
 static const char *text_at(const uint8_t *entry, uint32_t length, uint32_t offset)
@@ -100,27 +128,32 @@ static const char *text_at(const uint8_t *entry, uint32_t length, uint32_t offse
                : NULL;
 }
 
-static bool read_entry(const uint8_t *bytes, const struct entry *entry, struct counters *counters)
+/* `at` is the entry's place in the file. */
+static bool read_entry(const uint8_t *bytes, size_t at, const struct entry *entry,
+                       struct perfdata *data, struct texts *texts)
 {
-    const char *name = text_at(bytes, entry->length, entry->name_offset);
+    const char *name = text_at(bytes + at, entry->length, entry->name_offset);
     if (!name)
         return false;
     if (entry->type == 'B') {
-        const char **text = text_slot(counters, name);
+        const char **text = text_slot(texts, name);
         if (text)
-            *text = text_at(bytes, entry->length, entry->data_offset);
+            *text = text_at(bytes + at, entry->length, entry->data_offset);
         return true;
     }
-    int64_t *number = number_slot(counters, name);
+    int64_t *counter = counter_slot(&data->counters, name);
+    int64_t *number = counter ?: constant_slot(data, name);
     if (!number)
         return true;
     if (entry->type != 'J' || entry->data_offset > entry->length - sizeof *number)
         return false;
-    memcpy(number, bytes + entry->data_offset, sizeof *number);
-    return *number >= 0 && *number <= MAX_COUNTER;
+    if (counter)
+        data->places[counter - data->values] = at + entry->data_offset;
+    return read_number(bytes + at + entry->data_offset, number);
 }
 
-static bool read_counters(const uint8_t *bytes, size_t size, struct counters *counters)
+static bool read_entries(const uint8_t *bytes, size_t size, struct perfdata *data,
+                         struct texts *texts)
 {
     struct prologue prologue;
     if (size < sizeof prologue)
@@ -135,11 +168,11 @@ static bool read_counters(const uint8_t *bytes, size_t size, struct counters *co
         struct entry entry;
         memcpy(&entry, bytes + at, sizeof entry);
         if (entry.length < sizeof entry || entry.length > size - at ||
-            !read_entry(bytes + at, &entry, counters))
+            !read_entry(bytes, at, &entry, data, texts))
             return false;
         at += entry.length;
     }
-    return counters->begin_ms > 0 && counters->ticks_per_second >= 1000000;
+    return data->begin_ms > 0 && data->ticks_per_second >= 1000000;
 }
 
 static const struct collector_kind {
@@ -153,34 +186,32 @@ static const struct collector_kind {
     {"Shenandoah", "Shenandoah", false, true}, {"Z", "ZGC", false, true},
 };
 
-static const struct collector_kind *collector_kind(const struct counters *counters)
+static const struct collector_kind *collector_kind(const struct texts *texts)
 {
     static const struct collector_kind other = {0};
-    const char *name = counters->policy;
+    const char *name = texts->policy;
     for (int i = 0; !name && i < COLLECTORS; i++)
-        name = counters->collectors[i].name;
+        name = texts->collectors[i];
     for (size_t i = 0; name && i < G_N_ELEMENTS(collector_kinds); i++)
         if (g_str_has_prefix(name, collector_kinds[i].prefix))
             return &collector_kinds[i];
     return &other;
 }
 
-static void total_collections(const struct counters *counters, struct jvm_reading *reading)
+static void total_collections(const struct perfdata *data, struct jvm_reading *reading)
 {
-    /* G1's remark and clean-up pauses got their bean in JDK 20; CMS has always had one. */
-    bool cycle_has_bean = g_strcmp0(reading->collector, "G1") != 0 ||
-                          (counters->version && g_ascii_strtoll(counters->version, NULL, 10) >= 20);
+    const struct counters *counters = &data->counters;
     int64_t ticks = 0;
     for (int i = 0; i < COLLECTORS; i++) {
         const struct collector *collector = &counters->collectors[i];
         reading->pauses += collector->invocations;
-        if (i != CYCLE || cycle_has_bean) {
+        if (i != CYCLE || data->cycle_has_bean) {
             reading->gc_count += collector->invocations;
             ticks += collector->ticks;
         }
     }
     reading->old_pauses = reading->pauses - counters->collectors[MINOR].invocations;
-    reading->gc_time_ns = (int64_t)((double)ticks * (1e9 / (double)counters->ticks_per_second));
+    reading->gc_time_ns = (int64_t)((double)ticks * (1e9 / (double)data->ticks_per_second));
 }
 
 /* The two swap at each young collection, and under Parallel they differ in size. */
@@ -230,20 +261,60 @@ static int64_t count_option(const char *arguments, const char *option)
     return count > 0 && count <= UINT16_MAX ? count : UNKNOWN;
 }
 
-bool perfdata_parse(const uint8_t *bytes, size_t size, struct jvm_reading *reading)
+static struct perfdata_span span_of(const size_t *places)
 {
-    struct counters counters = {0};
-    if (!read_counters(bytes, size, &counters))
-        return false;
-    const struct collector_kind *kind = collector_kind(&counters);
-    *reading = (struct jvm_reading){
-        .begin_ms = counters.begin_ms,
-        .collector = kind->name,
-        .concurrent = kind->concurrent,
-        .gc_threads_option = count_option(counters.arguments, "-XX:ParallelGCThreads="),
-        .processors_option = count_option(counters.arguments, "-XX:ActiveProcessorCount="),
-    };
-    total_collections(&counters, reading);
-    total_heap(&counters, kind, reading);
+    size_t first = SIZE_MAX, end = 0;
+    for (int i = 0; i < COUNTERS; i++) {
+        if (places[i]) {
+            first = MIN(first, places[i]);
+            end = MAX(end, places[i] + sizeof(int64_t));
+        }
+    }
+    return end ? (struct perfdata_span){first, end - first} : (struct perfdata_span){0};
+}
+
+struct perfdata *perfdata_parse(const uint8_t *bytes, size_t size)
+{
+    struct perfdata data = {0};
+    struct texts texts = {0};
+    if (!read_entries(bytes, size, &data, &texts))
+        return NULL;
+    data.span = span_of(data.places);
+    data.kind = collector_kind(&texts);
+    /* G1's remark and clean-up pauses got their bean in JDK 20; CMS has always had one. */
+    data.cycle_has_bean = g_strcmp0(data.kind->name, "G1") != 0 ||
+                          (texts.version && g_ascii_strtoll(texts.version, NULL, 10) >= 20);
+    data.gc_threads_option = count_option(texts.arguments, "-XX:ParallelGCThreads=");
+    data.processors_option = count_option(texts.arguments, "-XX:ActiveProcessorCount=");
+    return g_memdup2(&data, sizeof data);
+}
+
+struct perfdata_span perfdata_span(const struct perfdata *data)
+{
+    return data->span;
+}
+
+bool perfdata_update(struct perfdata *data, const uint8_t *span_bytes)
+{
+    int64_t values[COUNTERS] = {0};
+    for (int i = 0; i < COUNTERS; i++)
+        if (data->places[i] &&
+            !read_number(span_bytes + (data->places[i] - data->span.offset), &values[i]))
+            return false;
+    memcpy(data->values, values, sizeof values);
     return true;
+}
+
+struct jvm_reading perfdata_reading(const struct perfdata *data)
+{
+    struct jvm_reading reading = {
+        .begin_ms = data->begin_ms,
+        .collector = data->kind->name,
+        .concurrent = data->kind->concurrent,
+        .gc_threads_option = data->gc_threads_option,
+        .processors_option = data->processors_option,
+    };
+    total_collections(data, &reading);
+    total_heap(&data->counters, data->kind, &reading);
+    return reading;
 }

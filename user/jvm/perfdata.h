@@ -19,5 +19,17 @@ struct jvm_reading {
     int64_t gc_threads_option, processors_option; /* UNKNOWN if not given */
 };
 
-/* False unless the bytes are those of a JVM that has finished starting. */
-bool perfdata_parse(const uint8_t *bytes, size_t size, struct jvm_reading *reading);
+/* NULL unless the bytes are those of a JVM that has finished starting. Free it with g_free(). */
+struct perfdata *perfdata_parse(const uint8_t *bytes, size_t size);
+
+/* The part of the file in which anything that we read can still change. It lies within the bytes
+ * that were parsed. */
+struct perfdata_span {
+    size_t offset, size;
+};
+struct perfdata_span perfdata_span(const struct perfdata *data);
+
+/* Takes that part anew. False, and nothing changes, if a counter is out of range. */
+bool perfdata_update(struct perfdata *data, const uint8_t *span_bytes);
+
+struct jvm_reading perfdata_reading(const struct perfdata *data);

@@ -15,6 +15,7 @@
  * One owner has several when containers with different passwd files share a /tmp. */
 #define FOLDER_PREFIX "hsperfdata_"
 enum { MAX_FOLDERS = 8, MAX_TMP_ENTRIES = 200000 };
+enum { START_UP_MS = 100 }; /* by when a JVM has made its file, as a rule */
 
 struct folder {
     struct perffile *file;
@@ -25,14 +26,19 @@ struct folder {
 struct perffile {
     struct process_id process;
     char name[16];
-    int64_t start_ms; /* the process's, since 1970 */
-    int fd;           /* while the search lasts, it may be a stale file */
+    int64_t start_ms;      /* the process's, since 1970 */
+    int fd;                /* while the search lasts, it may be a stale file */
+    struct perfdata *data; /* NULL until it is known not to be */
 
     /* The search. */
     int tmp;
+    bool listed; /* it has been through all of /tmp */
     struct watch *tmp_watch;
     struct folder folders[MAX_FOLDERS];
 };
+
+/* The folder that last held a file, by uid. Trying it first spares a listing of /tmp. */
+static GHashTable *usual_folders;
 
 static void close_fd(int *fd)
 {
@@ -41,12 +47,18 @@ static void close_fd(int *fd)
     *fd = -1;
 }
 
-static bool read_fd(const struct perffile *file, int fd, struct jvm_reading *reading)
+/* Not mapped, as the owner could truncate it; nor locked, which would turn the JVM's off. */
+static uint8_t bytes[PERFDATA_MAX_BYTES];
+
+/* True once the file that is held has proved to be this JVM's. */
+static bool recognize(struct perffile *file)
 {
-    /* Not mapped, as the owner could truncate it; nor locked, which would turn the JVM's off. */
-    static uint8_t bytes[PERFDATA_MAX_BYTES];
-    ssize_t size = fd < 0 ? -1 : pread(fd, bytes, sizeof bytes, 0);
-    return size > 0 && perfdata_parse(bytes, size, reading) && reading->begin_ms >= file->start_ms;
+    ssize_t size = file->data || file->fd < 0 ? -1 : pread(file->fd, bytes, sizeof bytes, 0);
+    if (size > 0)
+        file->data = perfdata_parse(bytes, size);
+    if (size > 0 && file->data && perfdata_reading(file->data).begin_ms < file->start_ms)
+        g_clear_pointer(&file->data, g_free);
+    return file->data != NULL;
 }
 
 /* Opens something under /tmp, if it belongs to the JVM's user. */
@@ -63,8 +75,7 @@ static void on_folder_entry(const char *name, void *context)
 {
     const struct folder *folder = context;
     struct perffile *file = folder->file;
-    struct jvm_reading reading;
-    if ((name && !g_str_equal(name, file->name)) || read_fd(file, file->fd, &reading))
+    if ((name && !g_str_equal(name, file->name)) || recognize(file))
         return;
 
     g_autofree char *path = g_build_filename(folder->name, file->name, NULL);
@@ -74,6 +85,8 @@ static void on_folder_entry(const char *name, void *context)
     if (fd >= 0 && (fstat(file->fd, &held) != 0 || found.st_mtime >= held.st_mtime)) {
         close_fd(&file->fd);
         file->fd = fd;
+        g_hash_table_insert(usual_folders, GUINT_TO_POINTER(file->process.uid),
+                            g_strdup(folder->name));
     } else {
         close_fd(&fd);
     }
@@ -107,6 +120,7 @@ static void on_tmp_entry(const char *name, void *context)
         consider_folder(file, name);
         return;
     }
+    file->listed = true;
     DIR *listing = fdopendir(dup(file->tmp));
     if (!listing)
         return;
@@ -145,10 +159,17 @@ struct perffile *perffile_new(const struct process_id *process)
     file->start_ms = milliseconds_since_1970(process->start_ns);
     file->fd = -1;
     file->tmp = open_tmp(process);
-    if (file->tmp >= 0) {
-        file->tmp_watch = watch_new(file->tmp, IN_CREATE, on_tmp_entry, file);
+    if (file->tmp < 0)
+        return file;
+    file->tmp_watch = watch_new(file->tmp, IN_CREATE, on_tmp_entry, file);
+    if (!usual_folders)
+        usual_folders = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autofree char *usual =
+        g_strdup(g_hash_table_lookup(usual_folders, GUINT_TO_POINTER(process->uid)));
+    if (usual)
+        consider_folder(file, usual);
+    if (!file->folders[0].name)
         on_tmp_entry(NULL, file);
-    }
     return file;
 }
 
@@ -168,16 +189,32 @@ void perffile_free(struct perffile *file)
         return;
     end_search(file);
     close_fd(&file->fd);
+    g_free(file->data);
     g_free(file);
 }
 
-bool perffile_read(struct perffile *file, struct jvm_reading *reading)
+static bool search(struct perffile *file)
 {
     /* A notice may still be waiting its turn, or inotify may have had no room for a watch. */
     for (int i = 0; i < MAX_FOLDERS && file->folders[i].name; i++)
         on_folder_entry(NULL, &file->folders[i]);
-    if (!read_fd(file, file->fd, reading))
+    bool overdue = g_get_real_time() / 1000 > file->start_ms + START_UP_MS;
+    if (overdue && !file->listed && !recognize(file))
+        on_tmp_entry(NULL, file);
+    if (!recognize(file))
         return false;
     end_search(file);
+    return true;
+}
+
+bool perffile_read(struct perffile *file, struct jvm_reading *reading)
+{
+    if ((file->tmp >= 0 && !search(file)) || !file->data)
+        return false;
+    struct perfdata_span span = perfdata_span(file->data);
+    if (pread(file->fd, bytes, span.size, span.offset) != (ssize_t)span.size ||
+        !perfdata_update(file->data, bytes))
+        return false;
+    *reading = perfdata_reading(file->data);
     return true;
 }

@@ -1,6 +1,7 @@
 #include "jvm/watch.h"
 
-#include <glib-unix.h>
+#include "loop.h"
+
 #include <stdio.h>
 #include <sys/inotify.h>
 #include <unistd.h>
@@ -50,7 +51,7 @@ struct watch *watch_new(int fd, uint32_t events, watch_callback *callback, void 
         inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
         if (inotify < 0)
             return NULL;
-        g_unix_fd_add(inotify, G_IO_IN, on_readable, NULL);
+        loop_watch_fd(inotify, G_PRIORITY_DEFAULT, on_readable, NULL);
     }
     /* inotify takes only paths, and this one leads nowhere but to the open file. */
     char path[32];

@@ -38,6 +38,7 @@ bool probe_get_usage(struct probe *probe, uint64_t id, struct usage *usage)
         usage->all.system_ns += part->all.system_ns;
         usage->all.wait_ns += part->all.wait_ns;
         usage->all.switches += part->all.switches;
+        usage->jvm_cpu_ns += part->jvm_cpu_ns;
         usage->child_cpu_ns += part->child_cpu_ns;
         usage->brief_child_cpu_ns += part->brief_child_cpu_ns;
     }
@@ -163,19 +164,6 @@ GArray *probe_read_threads(struct probe *probe, bool listed, GError **error)
     probe->bpf->bss->lists_threads = listed;
     const struct taskmeter_bpf *queries = probe_queries(probe, error);
     return queries ? walk_threads(queries->links.read_threads, error) : NULL;
-}
-
-void probe_count_cpu_of(struct probe *probe, pid_t pid)
-{
-    const struct taskmeter_bpf *queries = probe_queries(probe, NULL);
-    union bpf_iter_link_info process = {.task.pid = pid};
-    LIBBPF_OPTS(bpf_iter_attach_opts, how, .link_info = &process, .link_info_len = sizeof process);
-    /* A kernel that refuses this counts in small steps instead. */
-    struct bpf_link *link =
-        queries && pid ? bpf_program__attach_iter(queries->progs.read_threads, &how) : NULL;
-    probe->bpf->bss->lists_threads = false;
-    g_autoptr(GArray) nothing = link ? walk_threads(link, NULL) : NULL;
-    bpf_link__destroy(link);
 }
 
 GArray *probe_read_processes(struct probe *probe, GError **error)

@@ -46,8 +46,6 @@ void probe_count_entries(struct probe *probe, const GArray *trees);
 
 /* Counts all members' CPU up to now. Gives a GArray of struct thread_row, empty unless `listed`. */
 GArray *probe_read_threads(struct probe *probe, bool listed, GError **error);
-/* The same for one process's threads, at a cost that does not grow with the node's. */
-void probe_count_cpu_of(struct probe *probe, pid_t pid);
 
 /* 0 if the process is in none. */
 uint64_t probe_tree_of(struct probe *probe, pid_t pid);

@@ -1,5 +1,7 @@
 #include "sizing/job_key.h"
 
+#include "pattern.h"
+
 enum { MAX_NAME_BYTES = 256 };
 
 #define MONTH                                                                                      \
@@ -28,7 +30,7 @@ char *job_key_from_name(const char *name)
         return NULL;
     g_autofree char *key = g_utf8_make_valid(name, strnlen(name, MAX_NAME_BYTES));
     for (size_t i = 0; key && i < G_N_ELEMENTS(rewrites); i++) {
-        g_autoptr(GRegex) regex = g_regex_new(rewrites[i][0], G_REGEX_CASELESS, 0, NULL);
+        const GRegex *regex = pattern_of(rewrites[i][0], G_REGEX_CASELESS);
         g_autofree char *before = key;
         key = g_regex_replace(regex, before, -1, 0, rewrites[i][1], 0, NULL);
     }

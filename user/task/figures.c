@@ -7,7 +7,7 @@
 
 static int64_t clock_ns(clockid_t clock)
 {
-    struct timespec now;
+    struct timespec now = {0};
     clock_gettime(clock, &now);
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
@@ -65,6 +65,17 @@ static void set_peaks(struct record *record, const struct tree *tree)
     record->peak_file_bytes = MIN(bytes_in(peak->file), rest);
     record->peak_anon_bytes = rest - record->peak_file_bytes;
     record->peak_time = record->start_time + (int64_t)(tree->peak_ns - tree->start_ns);
+}
+
+int64_t figures_jvm_lag_ns(const struct task *task, const struct tree *tree,
+                           const struct usage *usage)
+{
+    clockid_t clock;
+    if (!task->jvm_pid || !tree->jvm_is_clocked || clock_getcpuclockid(task->jvm_pid, &clock))
+        return 0;
+    int64_t lag_ns = clock_ns(clock) - (int64_t)usage->jvm_cpu_ns;
+    /* More than two steps for each thread means that the pid is another process's by now. */
+    return lag_ns > 0 && lag_ns >> (CLOCKED_STEP_SHIFT + 1) < tree->unfinished ? lag_ns : 0;
 }
 
 void figures_update(struct task *task, const struct tree *tree, const struct usage *usage,

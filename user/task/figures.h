@@ -7,6 +7,10 @@
 /* Who and when: what never changes. */
 void figures_begin(struct record *record, const struct label *label);
 
+/* The CPU that the task's first JVM has used and the programs have not yet counted. */
+int64_t figures_jvm_lag_ns(const struct task *task, const struct tree *tree,
+                           const struct usage *usage);
+
 /* `skips` is how many programs the kernel has skipped during the tree's life. */
 void figures_update(struct task *task, const struct tree *tree, const struct usage *usage,
                     int64_t skips);

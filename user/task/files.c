@@ -37,6 +37,8 @@ static int require_type(int fd, mode_t type)
 
 static int open_typed(int folder, const char *path, mode_t type)
 {
+    if (type == S_IFDIR)
+        return open_within(folder, path, O_RDONLY | O_DIRECTORY);
     /* Look first: merely opening a device or a FIFO has effects. */
     int handle = require_type(open_within(folder, path, O_PATH), type);
     if (handle < 0)

@@ -27,7 +27,7 @@ struct task {
     /* The tracker's own. */
     uint64_t tree;
     uint32_t label_revision;
-    pid_t main_pid;       /* of its first JVM, or else its root */
+    pid_t jvm_pid;        /* of its first JVM, or 0 */
     int64_t skips_before; /* programs that the kernel skipped before this task can have begun */
     struct tracker *tracker;
     struct jvms *jvms;

@@ -4,10 +4,9 @@
 #include "history/marks.h"
 #include "identity/identity.h"
 #include "jvm/jvms.h"
+#include "loop.h"
 #include "task/figures.h"
 #include "task/running.h"
-
-#include <glib-unix.h>
 
 struct tracker {
     struct probe *probe;
@@ -52,10 +51,10 @@ static char **split_arguments(const struct label *label)
     return (char **)g_ptr_array_free(arguments, FALSE);
 }
 
-static void follow_log(void *context)
+static void follow_log(void *context, bool is_new)
 {
     struct task *task = context;
-    task->marks = marks_new(task, container_log_fd(task->container));
+    task->marks = marks_new(task, container_log_fd(task->container), is_new);
 }
 
 #define TEXT_OR_NULL(array) ((array)[0] ? g_strndup(array, sizeof(array)) : NULL)
@@ -69,7 +68,7 @@ static void name_task(struct task *task, const struct label *label)
     struct launch launch = {process_id_of(label->has_jvm ? &label->jvm : &label->root), arguments,
                             variable, script, command};
     task->label_revision = label->revision;
-    task->main_pid = launch.process.pid;
+    task->jvm_pid = label->has_jvm ? label->jvm.pid : 0;
     identity_fill(&launch, task->record);
     if (task->record->container_id && task->tracker->find_containers)
         container_observe(task->container, &launch);
@@ -119,6 +118,8 @@ static bool update(struct task *task, const struct tree *tree)
     struct usage usage;
     if (!probe_get_usage(tracker->probe, task->tree, &usage))
         return false;
+    if (!tree->end_ns)
+        usage.all.cpu_ns += figures_jvm_lag_ns(task, tree, &usage);
     figures_update(task, tree, &usage, tracker->health.skipped_programs - task->skips_before);
     if (!probe_counts_waits(tracker->probe))
         task->record->runqueue_wait_ns = UNKNOWN;
@@ -174,6 +175,8 @@ static void on_event(const struct event *event, void *context)
     struct task *task = read_label(tracker, event->tree);
     if (task && event->kind == EVENT_JVM)
         watch_jvm(task, &event->process);
+    else if (task && event->kind == EVENT_ROOT_END)
+        container_note_root_end(task->container);
 }
 
 static void ignore_event(G_GNUC_UNUSED const struct event *event, G_GNUC_UNUSED void *context)
@@ -239,8 +242,7 @@ struct tracker *tracker_new(const struct probe_options *options, task_callback *
         .on_end = on_end,
         .context = context,
         /* A JVM's and a container's files are short-lived, so these come before all else. */
-        .watch = g_unix_fd_add_full(G_PRIORITY_HIGH, probe_event_fd(probe), G_IO_IN, on_readable,
-                                    tracker, NULL),
+        .watch = loop_watch_fd(probe_event_fd(probe), G_PRIORITY_HIGH, on_readable, tracker),
     };
     return tracker;
 }
@@ -304,10 +306,10 @@ static GArray *read_trees(struct tracker *tracker, struct task *only, bool exact
         g_autoptr(GArray) nothing = probe_read_threads(tracker->probe, false, error);
         if (!nothing)
             return NULL;
-    } else if (only) {
-        probe_count_cpu_of(tracker->probe, only->main_pid);
     }
-    probe_health(tracker->probe, &tracker->health);
+    /* One task's losses may date from the last event or reading of all. */
+    if (!only)
+        probe_health(tracker->probe, &tracker->health);
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     if (only)
         list_tree(only, ids);
@@ -359,6 +361,11 @@ void tracker_each(struct tracker *tracker, task_callback *visit, void *context)
     g_hash_table_iter_init(&cursor, tracker->tasks);
     for (gpointer task; g_hash_table_iter_next(&cursor, NULL, &task);)
         visit(task, context);
+}
+
+unsigned tracker_count(const struct tracker *tracker)
+{
+    return g_hash_table_size(tracker->tasks);
 }
 
 struct task *tracker_find(struct tracker *tracker, pid_t pid)

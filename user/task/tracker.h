@@ -24,7 +24,7 @@ void tracker_catch_up(struct tracker *tracker);
 bool tracker_cut_short(struct tracker *tracker, GError **error);
 
 enum refresh {
-    REFRESH_TOTALS = 0,         /* cheap; CPU lags, but for the main process of a single task */
+    REFRESH_TOTALS = 0,         /* cheap; CPU may lag by about a millisecond a thread */
     REFRESH_PROCESSES = 1 << 0, /* also fills task->processes */
     REFRESH_EXACT_CPU = 1 << 1, /* no lag, at the cost of visiting every thread on the node */
     REFRESH_JVMS = 1 << 2,      /* also rereads GC and heap figures */
@@ -35,6 +35,7 @@ bool tracker_refresh(struct tracker *tracker, struct task *task, enum refresh wh
 
 /* Visits every task, the ended ones that are not yet released too. */
 void tracker_each(struct tracker *tracker, task_callback *visit, void *context);
+unsigned tracker_count(const struct tracker *tracker);
 
 /* The live task that a process belongs to, or NULL. */
 struct task *tracker_find(struct tracker *tracker, pid_t pid);
