@@ -1,6 +1,5 @@
 /* Decides at a switch or a tick whether the thread is worth a look. Finding its state takes several
- * cache misses, so most end here, having touched only this CPU's glance and the kernel's own data.
- */
+ * cache misses, so most end here. */
 #pragma once
 
 #include "bpf/compat.h"

@@ -112,13 +112,13 @@ static void watch_jvm(struct task *task, const struct process_ids *ids)
     jvms_watch(task->jvms, &process);
 }
 
-static bool update(struct task *task, const struct tree *tree)
+static bool update(struct task *task, const struct tree *tree, bool cpu_lags)
 {
     struct tracker *tracker = task->tracker;
     struct usage usage;
     if (!probe_get_usage(tracker->probe, task->tree, &usage))
         return false;
-    if (!tree->end_ns)
+    if (cpu_lags && !tree->end_ns)
         usage.all.cpu_ns += figures_jvm_lag_ns(task, tree, &usage);
     figures_update(task, tree, &usage, tracker->health.skipped_programs - task->skips_before);
     if (!probe_counts_waits(tracker->probe))
@@ -135,7 +135,7 @@ static void hand_over(void *context)
 
 static void end_task(struct task *task, const struct tree *tree)
 {
-    update(task, tree);
+    update(task, tree, false);
     figures_name_holders(task->record, tree);
     if (task->jvms)
         jvms_fill(task->jvms, task->record);
@@ -327,7 +327,7 @@ bool tracker_refresh(struct tracker *tracker, struct task *only, enum refresh wh
     for (guint i = 0; trees && i < trees->len; i++) {
         const struct tree *tree = &g_array_index(trees, struct tree, i);
         struct task *task = task_of(tracker, tree->id);
-        if (!task || task->ended || !update(task, tree))
+        if (!task || task->ended || !update(task, tree, !(what & REFRESH_EXACT_CPU)))
             continue;
         if (what & REFRESH_PROCESSES) {
             g_autoptr(GArray) spaces = probe_get_spaces(tracker->probe, tree);
