@@ -1,8 +1,11 @@
 """Each end_reason on a real container, against Hadoop's own diagnostics."""
 
+import json
 import os
 import signal
 import sys
+from contextlib import suppress
+from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
@@ -25,6 +28,32 @@ ENDINGS = [
 def containers_known_to(cluster):
     with urlopen(f"{cluster.nodemanager}/ws/v1/node/containers") as answer:
         return answer.read().decode()
+
+
+def masters_of(cluster):
+    for pid in cluster.container_pids():
+        with suppress(OSError):
+            if b".MRAppMaster\0" in Path(f"/proc/{pid}/cmdline").read_bytes():
+                yield pid
+
+
+def preempt_ahead_of_its_master(cluster, victim):
+    """The master too stops a container that it has lost, and a node keeps only the first reason."""
+
+    def runs():
+        containers = json.loads(containers_known_to(cluster))["containers"]["container"]
+        return any(each["id"] == victim and each["state"] == "RUNNING" for each in containers)
+
+    masters = list(masters_of(cluster))
+    assert masters
+    for pid in masters:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        cluster.preempt(victim)
+        wait_for(lambda: not runs(), "stop by the ResourceManager")
+    finally:
+        for pid in masters:
+            os.kill(pid, signal.SIGCONT)
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +82,7 @@ def job(cluster, agent):
         # The agent is held up, as on a busy node, until the REST service has forgotten the victim.
         agent.process.send_signal(signal.SIGSTOP)
         try:
-            cluster.preempt(victim)
+            preempt_ahead_of_its_master(cluster, victim)
             wait_for(lambda: victim not in containers_known_to(cluster), "forgetting")
         finally:
             agent.process.send_signal(signal.SIGCONT)
