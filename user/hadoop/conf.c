@@ -72,8 +72,7 @@ static struct property *find(const struct conf *conf, const char *key)
 
 bool conf_set(struct conf *conf, const char *key, const char *value, bool final)
 {
-    key = current_name(key);
-    struct property *property = g_tree_lookup(conf->properties, key);
+    struct property *property = find(conf, key);
     if (property && property->final)
         return false;
     if (value || !property) {
@@ -81,7 +80,7 @@ bool conf_set(struct conf *conf, const char *key, const char *value, bool final)
         property = g_malloc(sizeof *property + size);
         property->has_value = value != NULL;
         memcpy(property->value, value ?: "", size);
-        g_tree_insert(conf->properties, g_strdup(key), property);
+        g_tree_insert(conf->properties, g_strdup(current_name(key)), property);
     }
     property->final = final;
     return true;

@@ -2,6 +2,7 @@
 
 #include "error.h"
 #include "field.h"
+#include "pattern.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -182,7 +183,7 @@ char *task_options_with_heap(const struct conf *conf, enum task_kind kind, int64
     g_autofree char *own = own_options(conf, kind, error);
     if (!own)
         return NULL;
-    g_autoptr(GRegex) heap_option = g_regex_new("(?:^|\\s)(-Xm[xsn]\\S+)", G_REGEX_RAW, 0, NULL);
+    const GRegex *heap_option = pattern_of("(?:^|\\s)(-Xm[xsn]\\S+)", G_REGEX_RAW);
     g_autofree char *others =
         g_regex_replace_eval(heap_option, own, -1, 0, 0, fit_heap_option, &heap_mb, error);
     return others ? g_strchug(g_strdup_printf("%s -Xmx%" PRId64 "m", g_strchomp(others), heap_mb))
