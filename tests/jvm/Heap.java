@@ -19,6 +19,7 @@ public final class Heap {
       switch (parts[0]) {
         case "hold" -> allocate(amount, true);
         case "garbage" -> allocate(amount, false);
+        case "litter" -> litter(amount);
         case "drop" -> HELD.clear();
         case "collect" -> System.gc();
         case "sleep" -> Thread.sleep(amount);
@@ -37,6 +38,12 @@ public final class Heap {
       if (hold) {
         HELD.add(chunk);
       }
+    }
+  }
+
+  private static void litter(int mebibytes) {
+    for (long left = (long) mebibytes << 20; left > 0; left -= 128) {
+      sink = new byte[128 - 16];
     }
   }
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import shlex
 import signal
@@ -128,6 +129,28 @@ def test_young_collections_alone_leave_the_peak_exact(meter):
     assert 20 * MIB <= record["peak_live_heap_bytes"] <= 24 * MIB
     assert record["peak_used_heap_bytes"] >= record["peak_live_heap_bytes"]
     assert record["live_heap_exact"] is True
+
+
+def used_and_logged_mib(meter, steps, **jvm):
+    """Our peak, and the most that the JVM's log shows before a collection."""
+    log = meter.path.with_name("gc.log")
+    options = ["-Xms256m", "-Xmn100m", f"-Xlog:gc:{log}"]
+    record, _ = meter.run(heap(f"hold=20 collect sleep=1400 {steps}", *options, **jvm))
+    logged = max(map(int, re.findall(r"(\d+)M->", log.read_text())))
+    return record["peak_used_heap_bytes"] / MIB, logged
+
+
+@each_jdk
+@pytest.mark.parametrize("collector", ["Serial", "Parallel", "G1"])
+def test_the_top_before_a_collection_is_found_between_looks(meter, jdk, collector):
+    used, logged = used_and_logged_mib(meter, "litter=110", collector=collector, jdk=jdk)
+    assert used == pytest.approx(logged, rel=0.05)
+
+
+@pytest.mark.parametrize("collector", ["Serial", "G1"])
+def test_an_eden_collected_early_is_not_taken_as_full(meter, collector):
+    used, logged = used_and_logged_mib(meter, "litter=40 collect", collector=collector)
+    assert used == pytest.approx(logged, rel=0.05)
 
 
 @each_jdk

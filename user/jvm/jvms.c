@@ -60,18 +60,41 @@ static bool is_new_high(int64_t bytes, int64_t peak_bytes)
     return bytes - bytes / 16 > peak_bytes;
 }
 
+static bool old_was_freed(const struct jvm_reading *before, const struct jvm_reading *now)
+{
+    return now->old_pauses > before->old_pauses || now->old_bytes < before->old_bytes;
+}
+
+/* A heap is fullest just before a collection, where a look seldom falls. This is the least that
+ * it held before the last one, or 0 if that came before both readings. */
+static int64_t used_before_collection(const struct jvm_reading *before,
+                                      const struct jvm_reading *now)
+{
+    int64_t pauses = now->pauses - before->pauses;
+    if (pauses == now->old_pauses - before->old_pauses &&
+        now->emptied_bytes == before->emptied_bytes)
+        return 0;
+    /* JDK 8 counts each buffer at its full size, even where it was cut short. */
+    int64_t eden =
+        MIN(now->emptied_bytes, MAX(before->eden_capacity_bytes, now->eden_capacity_bytes));
+    if (pauses <= 1)
+        return eden + before->used_bytes - before->eden_bytes;
+    return eden + (old_was_freed(before, now) ? 0 : before->old_bytes);
+}
+
 static void note_peaks(struct jvm *jvm, const struct jvm_reading *now)
 {
     struct jvms *tree = jvm->tree;
     const struct jvm_reading *before = &jvm->last;
     int64_t committed = MAX(now->committed_bytes, now->initial_bytes);
     tree->peak_committed_bytes = MAX(tree->peak_committed_bytes, committed);
-    bool rising = is_new_high(now->used_bytes, jvm->peak_used_bytes);
-    jvm->peak_used_bytes = MAX(jvm->peak_used_bytes, now->used_bytes);
+    int64_t used = MAX(now->used_bytes, used_before_collection(before, now));
+    bool rising = is_new_high(used, jvm->peak_used_bytes);
+    jvm->peak_used_bytes = MAX(jvm->peak_used_bytes, used);
 
     /* The old generation only grows until it is collected. So a peak can hide only where such a
      * collection and another both fell between two looks. */
-    bool freed = now->old_pauses > before->old_pauses || now->old_bytes < before->old_bytes;
+    bool freed = old_was_freed(before, now);
     bool several = now->pauses - before->pauses > 1;
     if (now->pauses > 0) {
         tree->live_peak_hidden |= now->concurrent || (freed && several);

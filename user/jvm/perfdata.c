@@ -21,12 +21,15 @@ enum { YOUNG, OLD, GENERATIONS };
 enum { EDEN, SURVIVOR_0, SURVIVOR_1, SPACES };
 enum { MINOR, FULL, CYCLE, COLLECTORS };
 
+enum { HEAP_WORD_BYTES = 8 };
+
 /* A petabyte, or 13 days of collecting. With no counter above it, no sum can overflow. */
 #define MAX_COUNTER (INT64_C(1) << 50)
 
 /* Nothing but numbers, so that they can also be taken by their index. */
 struct counters {
     int64_t young_capacity; /* Parallel's: eden and one survivor, as of the last collection */
+    int64_t buffer_words;   /* in threads' allocation buffers, between the last two collections */
     struct collector {
         int64_t invocations, ticks;
     } collectors[COLLECTORS];
@@ -94,7 +97,9 @@ static int64_t *counter_slot(struct counters *counters, const char *name)
         return g_str_equal(name, "invocations") ? &counters->collectors[index].invocations
                : g_str_equal(name, "time")      ? &counters->collectors[index].ticks
                                                 : NULL;
-    return g_str_equal(name, "sun.gc.policy.youngCapacity") ? &counters->young_capacity : NULL;
+    return g_str_equal(name, "sun.gc.policy.youngCapacity") ? &counters->young_capacity
+           : g_str_equal(name, "sun.gc.tlab.alloc")         ? &counters->buffer_words
+                                                            : NULL;
 }
 
 static int64_t *constant_slot(struct perfdata *data, const char *name)
@@ -233,6 +238,9 @@ static void total_heap(const struct counters *counters, const struct collector_k
     reading->old_bytes = old->spaces[0].used;
     reading->kept_bytes = reading->old_bytes + survivor->used;
     reading->used_bytes = reading->kept_bytes + eden->used;
+    reading->eden_bytes = eden->used;
+    reading->eden_capacity_bytes = eden->capacity;
+    reading->emptied_bytes = counters->buffer_words * HEAP_WORD_BYTES;
     /* A full old generation leaves live objects in eden, and ZGC has no survivor space. */
     bool old_is_full = reading->old_pauses > 0 && reading->old_bytes > old->max_capacity / 10 * 9;
     if (old_is_full || kind->concurrent)

@@ -16,6 +16,8 @@ struct jvm_reading {
     int64_t max_bytes, initial_bytes, committed_bytes;
     int64_t used_bytes, old_bytes; /* in use: in all, and in the old generation */
     int64_t kept_bytes;            /* in use, less what was allocated since the last collection */
+    int64_t eden_bytes, eden_capacity_bytes;
+    int64_t emptied_bytes; /* the least that eden held when the last collection began */
     int64_t gc_threads_option, processors_option; /* UNKNOWN if not given */
 };
 
