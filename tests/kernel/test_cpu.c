@@ -20,13 +20,18 @@ TEST(cpu_of_a_spinner)
     assert_true(record_number(record, "cpu_user_ns") > record_number(record, "cpu_system_ns"));
 }
 
-/* wait4 takes a thread's time as it stood some microseconds before its end, so it is the truth
- * only for threads that outweigh that. The cgroup is the truth for the brief ones below. */
+/* wait4 takes a thread's time as it stood just before its end, so it is the truth only for threads
+ * that outweigh the rest. Under emulation none does: a stall of the virtual CPU there is charged to
+ * the thread. The cgroup misses nothing. */
 TEST(cpu_of_many_threads)
 {
     int threads = sized(48, 6);
-    expect_cpu_as_wait4(
-        text("repeat %d { thread { spin %d step } } until %d", threads, sized(30, 200), threads));
+    char *script =
+        text("repeat %d { thread { spin %d step } } until %d", threads, sized(30, 200), threads);
+    if (settings.small)
+        expect_scenario(&(struct scenario){.script = script});
+    else
+        expect_cpu_as_wait4(script);
 }
 
 TEST(cpu_of_thousands_of_short_children)
