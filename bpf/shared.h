@@ -25,6 +25,7 @@ enum {
     QUERY_TREES = 64, /* whose rows fit an iterator's buffer */
 };
 
+#define PROGRAM_LICENSE "GPL"
 #define NO_SPACE 0xffffffffU
 
 struct process_ids {

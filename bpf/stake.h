@@ -40,7 +40,7 @@ static __always_inline int stake_of_mapping(struct mm_struct *mm, int pages)
 }
 
 /* At most this many pages. A thread that exits gives back all, whatever call it was in. */
-static __always_inline int pages_at_stake(struct task_struct *task, struct mm_struct *locked)
+static __always_inline int pages_at_stake(struct task_struct *task, __u64 locked_mm)
 {
     if (HAS_ATOMIC_COUNTERS || !bpf_core_field_exists(struct pt_regs, orig_ax) ||
         task->flags & PF_EXITING || task->thread_info.status & TS_COMPAT)
@@ -64,7 +64,7 @@ static __always_inline int pages_at_stake(struct task_struct *task, struct mm_st
     case CALL_EXECVEAT:
         /* The old address space gets a last reading as it ends or, if something else holds it,
          * before the new one has more than a stack. */
-        return locked == task->mm && locked->map_count > 1 ? UNRELATED_CALL : 0;
+        return locked_mm == (__u64)task->mm && task->mm->map_count > 1 ? UNRELATED_CALL : 0;
     case CALL_IOCTL:
     case CALL_MREMAP:
     case CALL_SHMAT:

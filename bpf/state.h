@@ -28,7 +28,7 @@ const volatile bool matches_launches;
 __u64 cpu_offsets[MAX_CPUS];
 __u64 loader_namespace;
 __u32 loader_level;
-__u32 counts_waits;
+__u32 counts_waits, has_atomic_counters;
 
 /* Set by the loader. */
 struct patterns patterns;

@@ -7,7 +7,7 @@
 /* BPF_PROG gives each hook a context parameter that it need not use. */
 #pragma clang diagnostic ignored "-Wunused-parameter"
 
-char LICENSE[] SEC("license") = "GPL";
+char LICENSE[] SEC("license") = PROGRAM_LICENSE;
 
 static __always_inline void take_news(struct task_struct *task, int news)
 {
@@ -39,7 +39,7 @@ int BPF_PROG(on_switch, __attribute__((unused)) bool preempted, struct task_stru
 
 /* The scheduler's tick is one of these timers. It keeps a thread that never leaves its CPU
  * current, and bounds what a fall that takes no lock can hide. */
-SEC("tp_btf/hrtimer_expire_entry")
+SEC("raw_tp/hrtimer_expire_entry")
 int BPF_PROG(on_timer)
 {
     struct task_struct *task = bpf_get_current_task_btf();
@@ -50,9 +50,9 @@ int BPF_PROG(on_timer)
 
 /* A peak comes just before a fall, and nearly every fall starts by taking the mmap lock. Where
  * the counters are atomics, each fault takes that lock too and `rss_stat` is the rare event: there
- * the loader attaches this program to that tracepoint. */
-SEC("tp_btf/mmap_lock_start_locking")
-int BPF_PROG(on_mm_change, struct mm_struct *mm)
+ * the loader attaches this program to that tracepoint, so `mm` is a mere address. */
+SEC("raw_tp/mmap_lock_start_locking")
+int BPF_PROG(on_mm_change, __u64 mm)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     int stake = task->bpf_storage ? pages_at_stake(task, mm) : UNRELATED_CALL;
@@ -65,11 +65,11 @@ int BPF_PROG(on_mm_change, struct mm_struct *mm)
         if (exiting)
             thread->slack_pages = 0;
         /* A fall in a forked process is settled before a new mapping's growth can hide it. */
-        if (mm == task->mm && (stake || thread->after_lock))
+        if (mm == (__u64)task->mm && (stake || thread->after_lock))
             watch_memory(thread, task, stake);
         return 0;
     }
-    bool is_own = (__u64)mm == ONCE(thread->mm);
+    bool is_own = mm == ONCE(thread->mm);
     if (exiting && !is_own)
         return 0;
     take_last_reading(thread, faults_of(task), is_own);
@@ -207,6 +207,7 @@ int calibrate(void)
     struct upid *upid = upid_at(pid, loader_level);
     loader_namespace = (__u64)READ_KERNEL(upid->ns);
     counts_waits = HAS_WAIT_CLOCK;
+    has_atomic_counters = HAS_ATOMIC_COUNTERS;
     if (HAS_ATOMIC_COUNTERS)
         return 0;
 

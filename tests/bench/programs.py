@@ -37,22 +37,28 @@ def tracepoint_links(pid):
     return [file for file in open_files(pid) if "tp_name" in file]
 
 
+def is_raw(program):
+    kind = properties(f"/proc/self/fdinfo/{program}")["prog_type"]
+    return int(kind) == BPF_PROG_TYPE_RAW_TRACEPOINT
+
+
 class Programs:
     """Tracepoint programs, as pairs of a tracepoint's name and a descriptor."""
 
-    def __init__(self, hooks, typed):
+    def __init__(self, hooks):
         assert hooks, "found no tracepoint programs"
         self.hooks = hooks
-        self.typed = typed
+        # A tp_btf program knows its tracepoint.
+        self.names_to_give = {fd: name.encode() if is_raw(fd) else None for name, fd in hooks}
 
     @classmethod
     def of(cls, pid):
-        """The tp_btf programs that a process has attached."""
+        """The programs that a process has attached."""
         hooks = [
             (link["tp_name"], checked(libbpf.bpf_prog_get_fd_by_id(int(link["prog_id"]))))
             for link in tracepoint_links(pid)
         ]
-        return closing(cls(hooks, typed=True))
+        return closing(cls(hooks))
 
     def floor(self):
         """An empty program on each of the same tracepoints."""
@@ -61,16 +67,13 @@ class Programs:
             kind, length = BPF_PROG_TYPE_RAW_TRACEPOINT, ctypes.c_size_t(2)
             return checked(libbpf.bpf_prog_load(kind, b"floor", b"GPL", RETURN_ZERO, length, None))
 
-        return closing(Programs([(name, load_empty()) for name, _ in self.hooks], typed=False))
+        return closing(Programs([(name, load_empty()) for name, _ in self.hooks]))
 
     @contextmanager
     def attached(self):
         with ExitStack() as links:
             for name, program in self.hooks:
-                # A tp_btf program knows its tracepoint.
-                link = libbpf.bpf_raw_tracepoint_open(
-                    None if self.typed else name.encode(), program
-                )
+                link = libbpf.bpf_raw_tracepoint_open(self.names_to_give[program], program)
                 links.callback(os.close, checked(link))
             yield
 

@@ -64,6 +64,22 @@ TEST(run_leaves_the_command_as_it_would_be)
     expect(!strcmp(measured, bare), "the command's signals, files, limits or environment differ");
 }
 
+/* The kernel then refuses it threads, though not a child. */
+static void leave_the_pid_namespace(void)
+{
+    if (unshare(CLONE_NEWPID))
+        _exit(98);
+}
+
+TEST(run_needs_no_threads)
+{
+    struct job *job = job_new("alloc 30 peak spin 20");
+    job_rehearse(job);
+    job_start_under_run(job, "", (struct launch){.prepare = leave_the_pid_namespace});
+    json_t *record = job_record(job);
+    expect_agreement(record, job->truth);
+}
+
 static void lead_a_group(void)
 {
     setpgid(0, 0);

@@ -9,10 +9,13 @@
 
 enum { MAX_HOOKS = 8 };
 
+/* How the name of a hook's section starts. Its tracepoint follows. */
+#define TYPED_HOOK "tp_btf/"
+#define RAW_HOOK "raw_tp/"
+
 struct probe {
     struct taskmeter_bpf *bpf, *late_queries;
     bool resumed;
-    bool atomic_counters;
     GPtrArray *variables, *scripts;
 
     /* The attached programs, which an earlier process may have loaded. */
@@ -30,6 +33,13 @@ struct probe {
 /* The object that has read_trees and read_threads. They are loaded now if they were put off. */
 const struct taskmeter_bpf *probe_queries(struct probe *probe, GError **error);
 
+/* Before an object is opened: its hooks are then verified side by side, with no log. The caller
+ * must then name the typed ones' tracepoints, and attach them all. */
+void verifiers_enlist(void);
+
+/* Loads the object. Sets errno on failure. */
+bool verifiers_load(struct taskmeter_bpf *bpf);
+
 /* Pinned objects lie in one subfolder of the pin folder, which appears whole or not at all. Sets
  * *found, and has the maps reused from there if it is there. */
 bool pins_reuse(struct probe *probe, const char *folder, bool *found, GError **error);
@@ -38,5 +48,6 @@ bool pins_save(struct probe *probe, const char *folder, GError **error);
 /* Whether the program runs on the kernel's events, and not at the loader's request. */
 static inline bool is_hook(const struct bpf_program *program)
 {
-    return bpf_program__expected_attach_type(program) == BPF_TRACE_RAW_TP;
+    const char *section = bpf_program__section_name(program);
+    return g_str_has_prefix(section, TYPED_HOOK) || g_str_has_prefix(section, RAW_HOOK);
 }

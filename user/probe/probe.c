@@ -103,18 +103,49 @@ static bool configure(struct probe *probe, const struct probe_options *options, 
     return true;
 }
 
-/* Which tracepoint comes before a fall in memory follows from how the kernel keeps RSS. */
-static bool choose_memory_hook(struct probe *probe)
+static const char *tracepoint_of(const struct bpf_program *hook)
 {
-    /* The type's name among BTF's strings tells as much as parsing it all would. */
-    static const char name[] = "\0mm_rss_stat";
-    g_autofree char *btf = NULL;
-    gsize size;
-    if (!g_file_get_contents(KERNEL_BTF, &btf, &size, NULL))
-        return false;
-    probe->atomic_counters = memmem(btf, size, name, sizeof name);
-    return !probe->atomic_counters || probe->resumed ||
-           bpf_program__set_attach_target(probe->bpf->progs.on_mm_change, 0, "rss_stat") == 0;
+    return strchr(bpf_program__section_name(hook), '/') + 1;
+}
+
+static bool is_typed(const struct bpf_program *hook)
+{
+    return bpf_program__type(hook) == BPF_PROG_TYPE_TRACING;
+}
+
+static bool name_tracepoints(struct taskmeter_bpf *bpf)
+{
+    struct bpf_program *program;
+    bpf_object__for_each_program (program, bpf->obj)
+        if (is_hook(program) && is_typed(program) &&
+            bpf_program__set_attach_target(program, 0, tracepoint_of(program)) != 0)
+            return false;
+    return true;
+}
+
+static struct bpf_link *attach_hook(const struct taskmeter_bpf *bpf, const struct bpf_program *hook)
+{
+    if (is_typed(hook))
+        return bpf_program__attach_trace(hook);
+    /* Which tracepoint comes before a fall in memory follows from how the kernel keeps RSS. */
+    bool at_rss_stat = hook == bpf->progs.on_mm_change && bpf->bss->has_atomic_counters;
+    return bpf_program__attach_raw_tracepoint(hook, at_rss_stat ? "rss_stat" : tracepoint_of(hook));
+}
+
+static bool attach_hooks(struct probe *probe)
+{
+    const struct bpf_object_skeleton *skeleton = probe->bpf->skeleton;
+    for (int i = 0; i < skeleton->prog_cnt; i++) {
+        const struct bpf_prog_skeleton *entry = &skeleton->progs[i];
+        if (!is_hook(*entry->prog))
+            continue;
+        *entry->link = attach_hook(probe->bpf, *entry->prog);
+        if (!*entry->link)
+            return false;
+        probe->hooks[probe->hook_count++] =
+            fcntl(bpf_program__fd(*entry->prog), F_DUPFD_CLOEXEC, 3);
+    }
+    return true;
 }
 
 static int on_event(void *context, void *data, G_GNUC_UNUSED size_t size)
@@ -128,18 +159,13 @@ static bool load(struct probe *probe)
 {
     struct taskmeter_bpf *bpf = probe->bpf;
     LIBBPF_OPTS(bpf_test_run_opts, once);
-    if (!choose_memory_hook(probe) || taskmeter_bpf__load(bpf) != 0 ||
+    if (!name_tracepoints(bpf) || !verifiers_load(bpf) ||
         bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.calibrate), &once) != 0)
         return false;
     probe->ring = ring_buffer__new(bpf_map__fd(bpf->maps.events), on_event, probe, NULL);
-    if (!probe->ring || taskmeter_bpf__attach(bpf) != 0)
-        return false;
-
-    struct bpf_program *program;
-    bpf_object__for_each_program (program, bpf->obj)
-        if (is_hook(program) && !probe->resumed)
-            probe->hooks[probe->hook_count++] = fcntl(bpf_program__fd(program), F_DUPFD_CLOEXEC, 3);
-    return true;
+    /* The skeleton attaches what has no link yet. */
+    return probe->ring && (probe->resumed || attach_hooks(probe)) &&
+           taskmeter_bpf__attach(bpf) == 0;
 }
 
 static bool explain_refusal(GError **error)
@@ -196,20 +222,14 @@ const struct taskmeter_bpf *probe_queries(struct probe *probe, GError **error)
     return probe->late_queries;
 }
 
-/* Blocks and free space beyond this size go back to the kernel. */
-static void keep_freed_memory(int bytes)
-{
-    mallopt(M_MMAP_THRESHOLD, bytes);
-    mallopt(M_TRIM_THRESHOLD, bytes);
-    malloc_trim(0);
-}
-
 static bool start(struct probe *probe, const struct probe_options *options, GError **error)
 {
     if (!list_patterns(probe, options, error) || !probe_check_privileges(error) ||
         !probe_check_btf(error))
         return false;
     libbpf_set_print(options->verbose ? print_log : NULL);
+    if (!options->verbose)
+        verifiers_enlist();
     probe->bpf = open_object();
     if (!probe->bpf)
         return explain_refusal(error);
@@ -217,11 +237,10 @@ static bool start(struct probe *probe, const struct probe_options *options, GErr
     if (!configure(probe, options, error) ||
         (pins && !pins_reuse(probe, pins, &probe->resumed, error)))
         return false;
-    /* The kernel's BTF takes megabytes, and is read twice. The second reading reuses the pages. */
-    keep_freed_memory(32 << 20);
+    /* Once the kernel's BTF is freed, glibc would keep free blocks of its size for good. */
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
     if (!load(probe))
         return explain_refusal(error);
-    keep_freed_memory(128 << 10);
     return !pins || probe->resumed || pins_save(probe, pins, error);
 }
 
@@ -269,8 +288,9 @@ char *const *probe_scripts(const struct probe *probe)
 
 const char *probe_describe_counters(struct probe *probe)
 {
-    return probe->atomic_counters ? "atomic, read at rss_stat; each thread may lag by 64 pages"
-                                  : "per-CPU, summed exactly before each change to the mappings";
+    return probe->bpf->bss->has_atomic_counters
+               ? "atomic, read at rss_stat; each thread may lag by 64 pages"
+               : "per-CPU, summed exactly before each change to the mappings";
 }
 
 int probe_event_fd(const struct probe *probe)

@@ -27,7 +27,14 @@ struct measurement {
 struct inherited {
     sigset_t mask;
     struct sigaction child_action;
+    struct sigaction setxid_action; /* in the kernel's own, smaller layout */
 };
+
+/* glibc takes this signal over when it starts a thread, and its sigaction() refuses the number. */
+static void swap_setxid_action(const struct sigaction *next, struct sigaction *last)
+{
+    syscall(SYS_rt_sigaction, __SIGRTMIN + 1, next, last, _NSIG / 8);
+}
 
 /* Sent by the child if it cannot become the command. */
 struct start_failure {
@@ -60,6 +67,7 @@ static G_NORETURN void run_child(char **argv, const struct passwd *user,
     if (read(channel, &go, 1) != 1)
         _exit(COMMAND_NOT_STARTED);
     sigaction(SIGCHLD, &inherited->child_action, NULL);
+    swap_setxid_action(&inherited->setxid_action, NULL);
     sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
     struct start_failure failure = {COMMAND_NOT_STARTED, 0};
     if (!user || become(user)) {
@@ -214,6 +222,8 @@ int command_measure(const struct command_run *run, bool verbose, struct record *
     const struct passwd *user = run->user ? find_user(run->user, error) : NULL;
     if (run->user && !user)
         return COMMAND_NOT_STARTED;
+    struct inherited inherited;
+    swap_setxid_action(NULL, &inherited.setxid_action);
     struct measurement measurement = {.run = run};
     struct probe_options options = {.verbose = verbose,
                                     .one_command = true,
@@ -230,7 +240,6 @@ int command_measure(const struct command_run *run, bool verbose, struct record *
     sigemptyset(&signals);
     for (size_t i = 0; i < G_N_ELEMENTS(handled); i++)
         sigaddset(&signals, handled[i]);
-    struct inherited inherited;
     sigprocmask(SIG_BLOCK, &signals, &inherited.mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited.child_action);
     int failure = start(&measurement, user, &inherited, error);
