@@ -91,7 +91,7 @@ static bool contains(const char *text, size_t length, const struct line *line)
     return memmem(text, length, line->words, strlen(line->words));
 }
 
-/* False once the task has said that it is done. */
+/* False, and the watch ends, once the task has said that it is done. */
 static bool scan(struct marks *marks)
 {
     char text[TAIL_BYTES];
@@ -113,7 +113,10 @@ static bool scan(struct marks *marks)
         if (line->moment == UPDATE)
             break;
     }
-    return !memmem(text, length, marks->last_words, strlen(marks->last_words));
+    bool done = memmem(text, length, marks->last_words, strlen(marks->last_words));
+    if (done)
+        g_clear_pointer(&marks->watch, watch_free);
+    return !done;
 }
 
 static watch_callback on_written;
@@ -123,18 +126,15 @@ static gboolean end_rest(void *context)
     struct marks *marks = context;
     marks->rest_timer = 0;
     marks->watch = watch_new(marks->log_fd, IN_MODIFY, on_written, marks);
-    if (!scan(marks))
-        g_clear_pointer(&marks->watch, watch_free);
+    scan(marks);
     return G_SOURCE_REMOVE;
 }
 
 static void on_written(G_GNUC_UNUSED const char *name, void *context)
 {
     struct marks *marks = context;
-    if (!scan(marks)) {
-        g_clear_pointer(&marks->watch, watch_free);
+    if (!scan(marks))
         return;
-    }
     int64_t now = g_get_monotonic_time(), rest_us = REST_MS * 1000;
     marks->allowance_spent_us = MAX(marks->allowance_spent_us, now) + rest_us;
     if (marks->allowance_spent_us > now + BURST_NOTICES * rest_us) {
