@@ -170,8 +170,8 @@ def switch_row(options):
         at_most(0.4, f"{loop}: taskmeter / cpudist", ratios)
 
 
-def percent_row(title, loops, limit, options):
-    timings = measure(loops, options.seconds, options.against)
+def percent_row(title, loops, limit, options, longer=1):
+    timings = measure(loops, options.seconds * longer, options.against)
     heading(title, timings.rounds)
     for loop in loops:
         timings.show(loop)
@@ -180,7 +180,8 @@ def percent_row(title, loops, limit, options):
 
 
 def fault_row(options):
-    percent_row("fault: one anonymous page fault", tracked_and_not("fault"), 2, options)
+    # Its limit is the narrowest, so it needs more rounds to settle.
+    percent_row("fault: one anonymous page fault", tracked_and_not("fault"), 2, options, longer=3)
 
 
 def exec_row(options):
