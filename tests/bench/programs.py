@@ -72,8 +72,8 @@ class Programs:
     @contextmanager
     def attached(self):
         with ExitStack() as links:
-            for name, program in self.hooks:
-                link = libbpf.bpf_raw_tracepoint_open(self.names_to_give[program], program)
+            for program, name in self.names_to_give.items():
+                link = libbpf.bpf_raw_tracepoint_open(name, program)
                 links.callback(os.close, checked(link))
             yield
 
