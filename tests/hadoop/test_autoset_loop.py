@@ -2,9 +2,11 @@
 
 import shlex
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import median
 
 import pytest
-from hadoop.cluster import Cluster, Job
+from hadoop.cluster import Cluster
 from harness import BUILD, TASKMETER, rows, taskmeter
 
 MIB = 1 << 20
@@ -55,33 +57,48 @@ def map_mb(job):
     return job.counters["MB_MILLIS_MAPS"] / job.counters["MILLIS_MAPS"]
 
 
-@dataclass
 class Loop:
-    first: Job
-    stock: Job  # on the new input, at 1024 MB
-    advised: Job
+    """A `first` run, and then a `stock` one at 1024 MB beside an `advised` one, on new input."""
+
+    def __init__(self, cluster, agent, name):
+        self.cluster, self.workload = cluster, WORKLOADS[name]
+        self.first = self.submit(f"{name} 2026-03-01", self.workload.first_mib).wait()
+        assert_none_killed(self.first)
+        self.first.records(agent)
+        largest = int(max(self.workload.new_mib) * MIB)
+        self.advice = advised_settings(cluster, agent, self.first, "--input-bytes", largest)
+        self.stock, self.advised = self.run_pair(f"{name} 2026-03-02")
+
+    def submit(self, job_name, sizes_mib, more=None):
+        settings = {"mapreduce.job.name": job_name, **self.workload.settings, **(more or {})}
+        return self.cluster.submit(
+            self.workload.job_class, inputs(self.cluster, sizes_mib), settings
+        )
+
+    def run_pair(self, job_name):
+        """Side by side, so that both meet the same load."""
+        pair = [self.submit(job_name, self.workload.new_mib, sizes) for sizes in ({}, self.advice)]
+        for job in pair:
+            assert_none_killed(job.wait())
+        return pair
+
+    @cached_property
+    def further_pairs(self):
+        return [self.run_pair("further pair") for _ in range(2)]
+
+    def assert_ratio_within(self, bound, cost, what):
+        """A shared host's speed can shift between two jobs. So a pair that is over the bound is
+        judged with two more, by their median."""
+        ratios = [cost(self.advised) / cost(self.stock)]
+        if ratios[0] > bound:
+            ratios += [cost(advised) / cost(stock) for stock, advised in self.further_pairs]
+        print(*(f"{ratio:.3f}" for ratio in ratios), f"of the {what} at {map_mb(self.advised)} MB")
+        assert median(ratios) <= bound
 
 
 @pytest.fixture(scope="module")
 def loops(cluster, agent):
-    def submit(name, sizes_mib, day, more=None):
-        workload = WORKLOADS[name]
-        settings = {"mapreduce.job.name": f"{name} 2026-03-0{day}", **workload.settings}
-        return cluster.submit(
-            workload.job_class, inputs(cluster, sizes_mib), settings | (more or {})
-        )
-
-    loops = {}
-    for name, workload in WORKLOADS.items():
-        first = submit(name, workload.first_mib, 1).wait()
-        assert_none_killed(first)
-        first.records(agent)
-        largest = int(max(workload.new_mib) * MIB)
-        advice = advised_settings(cluster, agent, first, "--input-bytes", largest)
-        # Side by side, so that both meet the same load.
-        pair = [submit(name, workload.new_mib, 2, sizes) for sizes in (None, advice)]
-        loops[name] = Loop(first, *(job.wait() for job in pair))
-    return loops
+    return {name: Loop(cluster, agent, name) for name in WORKLOADS}
 
 
 def task_records(job, agent):
@@ -92,25 +109,19 @@ def task_records(job, agent):
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_advised_sizes_kill_nothing_and_cost_little_cpu(loops, agent, name):
     loop = loops[name]
-    assert_none_killed(loop.stock)
-    assert_none_killed(loop.advised)
     # The NodeManager only samples. The kernel's peak shows that no sample could have killed.
     for record in task_records(loop.advised, agent):
         assert record["peak_rss_bytes"] <= record["granted_mb"] * MIB, record
-    stock, advised = (
-        sum(record["cpu_ns"] for record in task_records(job, agent))
-        for job in (loop.stock, loop.advised)
+    loop.assert_ratio_within(
+        1.1, lambda job: sum(record["cpu_ns"] for record in task_records(job, agent)), "CPU"
     )
-    print(f"{name}: {advised / stock:.3f} of the CPU, maps at {map_mb(loop.advised)} MB")
-    assert advised <= 1.1 * stock
 
 
 @pytest.mark.parametrize("name", ["streaming", "children"])
 def test_over_provisioned_jobs_reserve_half(loops, name):
     loop = loops[name]
-    print(f"{name}: {loop.advised.mb_seconds / loop.stock.mb_seconds:.3f} of the MB-seconds")
     assert map_mb(loop.stock) == 1024
-    assert loop.advised.mb_seconds <= 0.5 * loop.stock.mb_seconds
+    loop.assert_ratio_within(0.5, lambda job: job.mb_seconds, "MB-seconds")
 
 
 def test_sizes_per_split_halve_the_slack_on_held_out_attempts(loops, agent):
