@@ -1,6 +1,7 @@
 """The rows that time a tight loop with and without programs attached."""
 
 import os
+import random
 import subprocess
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -104,9 +105,11 @@ def kept_off(cpu):
 
 def time_under(programs, loops, agent_shares):
     """A shared host's speed drifts within a second, so bare slices stand on both sides."""
+    # So that no loop is always the first after the attach.
+    order = random.sample(list(loops), len(loops))
 
     def time_each():
-        return {name: loop.time() for name, loop in loops.items()}
+        return {name: loops[name].time() for name in order}
 
     before = time_each()
     with programs.attached():
