@@ -138,20 +138,25 @@ def test_sizes_per_split_halve_the_slack_on_held_out_attempts(loops, agent):
 
 
 @pytest.mark.parametrize(
-    ("end_reason", "settings"),
+    ("end_reason", "settings", "too_small"),
     [
-        ("heap-exhausted", {"work.heap-mb": 500}),
-        ("physical-limit", {"work.command": HOLD.format(400, 3)}),
+        # The full heap must fit its container, or the NodeManager may be first to kill it.
+        (
+            "heap-exhausted",
+            {"work.heap-mb": 500},
+            {"mapreduce.map.memory.mb": 448, "mapreduce.map.java.opts": "-Xmx256m"},
+        ),
+        ("physical-limit", {"work.command": HOLD.format(400, 3)}, {"mapreduce.map.memory.mb": 320}),
     ],
 )
-def test_a_killed_job_succeeds_within_two_rounds(cluster, agent, end_reason, settings):
+def test_a_killed_job_succeeds_within_two_rounds(cluster, agent, end_reason, settings, too_small):
     def run(sizes):
         job = cluster.run("Work", inputs(cluster, [1]), settings | sizes)
         [record] = task_records(job, agent)
         return job, record
 
     settings = settings | {"mapreduce.job.name": f"dies of {end_reason}"}
-    job, record = run({"mapreduce.map.memory.mb": 320})
+    job, record = run(too_small)
     assert not job.succeeded
     assert record["end_reason"] == end_reason
     for _ in range(2):
