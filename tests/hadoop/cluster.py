@@ -284,6 +284,12 @@ class Cluster:
                     pids.append(int(process.name))
         return pids
 
+    def pids_with_argument(self, argument):
+        for pid in self.container_pids():
+            with contextlib.suppress(OSError):
+                if argument.encode() in Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0"):
+                    yield pid
+
     def kill_stragglers(self):
         for pid in (pids := self.container_pids()):
             with contextlib.suppress(ProcessLookupError):

@@ -40,12 +40,8 @@ def shown(value, unit, divisor=1, places=0):
 
 
 def jvm_of(cluster, attempt_id):
-    for pid in cluster.container_pids():
-        try:
-            if attempt_id.encode() in Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0"):
-                return pid
-        except OSError:
-            continue
+    for pid in cluster.pids_with_argument(attempt_id):
+        return pid
     sys.exit(f"{attempt_id} has no JVM")
 
 

@@ -4,8 +4,6 @@ import json
 import os
 import signal
 import sys
-from contextlib import suppress
-from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
@@ -30,13 +28,6 @@ def containers_known_to(cluster):
         return answer.read().decode()
 
 
-def masters_of(cluster):
-    for pid in cluster.container_pids():
-        with suppress(OSError):
-            if b".MRAppMaster\0" in Path(f"/proc/{pid}/cmdline").read_bytes():
-                yield pid
-
-
 def preempt_ahead_of_its_master(cluster, victim):
     """The master too stops a container that it has lost, and a node keeps only the first reason."""
 
@@ -44,7 +35,7 @@ def preempt_ahead_of_its_master(cluster, victim):
         containers = json.loads(containers_known_to(cluster))["containers"]["container"]
         return any(each["id"] == victim and each["state"] == "RUNNING" for each in containers)
 
-    masters = list(masters_of(cluster))
+    masters = list(cluster.pids_with_argument("org.apache.hadoop.mapreduce.v2.app.MRAppMaster"))
     assert masters
     for pid in masters:
         os.kill(pid, signal.SIGSTOP)

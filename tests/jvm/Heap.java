@@ -6,6 +6,7 @@ import java.util.List;
 /** Does what its arguments say, in order, and prints the JVM's own figures as JSON. */
 public final class Heap {
   private static final int CHUNK = 16 << 10;
+  private static final int SMALL_CHUNK = 128;
   private static final List<byte[]> HELD = new ArrayList<>();
   private static volatile Object sink;
 
@@ -17,9 +18,9 @@ public final class Heap {
       String[] parts = step.split("=");
       int amount = parts.length > 1 ? Integer.parseInt(parts[1]) : 0;
       switch (parts[0]) {
-        case "hold" -> allocate(amount, true);
-        case "garbage" -> allocate(amount, false);
-        case "litter" -> litter(amount);
+        case "hold" -> allocate(amount, CHUNK, true);
+        case "garbage" -> allocate(amount, CHUNK, false);
+        case "litter" -> allocate(amount, SMALL_CHUNK, false);
         case "drop" -> HELD.clear();
         case "collect" -> System.gc();
         case "sleep" -> Thread.sleep(amount);
@@ -30,20 +31,14 @@ public final class Heap {
     }
   }
 
-  private static void allocate(int mebibytes, boolean hold) {
-    for (long left = (long) mebibytes << 20; left > 0; left -= CHUNK) {
+  private static void allocate(int mebibytes, int chunkBytes, boolean hold) {
+    for (long left = (long) mebibytes << 20; left > 0; left -= chunkBytes) {
       // With its header, an array then fills a chunk exactly.
-      byte[] chunk = new byte[CHUNK - 16];
+      byte[] chunk = new byte[chunkBytes - 16];
       sink = chunk;
       if (hold) {
         HELD.add(chunk);
       }
-    }
-  }
-
-  private static void litter(int mebibytes) {
-    for (long left = (long) mebibytes << 20; left > 0; left -= 128) {
-      sink = new byte[128 - 16];
     }
   }
 
