@@ -129,7 +129,7 @@ struct task_struct {
 };
 
 struct pt_regs { /* x86-64's */
-    unsigned long orig_ax, di, si, r10;
+    unsigned long orig_ax, di, si, r10, sp;
 };
 
 struct bpf_array {

@@ -28,14 +28,18 @@ static __always_inline void read_atomic_counters(struct mm_struct *mm, struct pa
     pages->shmem = counts[MM_SHMEMPAGES];
 }
 
+static NOT_INLINED __s64 atomic_pages(struct mm_struct *mm)
+{
+    struct pages pages;
+    read_atomic_counters(mm, &pages);
+    return pages.file + pages.anon + pages.shmem;
+}
+
 /* Three loads, off by up to a batch for each CPU. `mm` must be a pointer that BTF describes. */
 static __always_inline __s64 rough_pages(struct mm_struct *mm)
 {
-    if (HAS_ATOMIC_COUNTERS) {
-        struct pages pages;
-        read_atomic_counters(mm, &pages);
-        return pages.file + pages.anon + pages.shmem;
-    }
+    if (HAS_ATOMIC_COUNTERS)
+        return atomic_pages(mm);
     return mm->rss_stat[MM_FILEPAGES].count + mm->rss_stat[MM_ANONPAGES].count +
            mm->rss_stat[MM_SHMEMPAGES].count;
 }

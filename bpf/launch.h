@@ -53,11 +53,19 @@ static __always_inline __u64 nuls_in(__u64 word)
     return ~(((word & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f)) | word) >> 7 & EACH_BYTE(1);
 }
 
-/* Whether several variables start in the word, or one with a wanted first letter. */
+/* The bit for the byte that `start` marks, or for 0 if it marks none. */
+static __always_inline bool is_among(__u64 letters, __u64 word, __u64 start)
+{
+    __u64 letter = (word & start * 0xff) * EACH_BYTE(1) >> 56;
+    return letters >> letter % 64 & 1;
+}
+
+/* Whether several variables start in the word, or one with wanted first letters. The second may lie
+ * beyond the word. */
 static __always_inline bool may_hold_variable(__u64 word, __u64 starts)
 {
-    __u64 letter = (word & starts * 0xff) * EACH_BYTE(1) >> 56;
-    return starts & (starts - 1) || patterns.initials >> letter % 64 & 1;
+    return starts & (starts - 1) || (is_among(patterns.initials, word, starts) &&
+                                     is_among(patterns.seconds | 1, word >> 8, starts));
 }
 
 /* A read costs far more than its bytes, so this takes a piece at a time and not a string. */
@@ -75,7 +83,7 @@ VERIFIED_ONCE long find_variable_in_piece(struct cursor *cursor)
     for (int i = 0; i < PIECE_BYTES / 8; i++) {
         __u64 nuls = nuls_in(words[i]), starts = (nuls << 8 | after_nul) & ~nuls;
         after_nul = nuls >> 56;
-        if (!starts || !may_hold_variable(words[i], starts))
+        if (!may_hold_variable(words[i], starts))
             continue;
         long found = find_variable_among(at + 8 * i, starts);
         if (found)
@@ -160,7 +168,7 @@ static __always_inline void become_first_jvm(struct tree *tree, struct thread *t
     __u64 past_ns = task->signal->sum_sched_runtime;
     /* In this order a count in between is carried twice, which only hides some lag. */
     __sync_fetch_and_or(&thread->role, ROLE_FIRST_JVM | ROLE_CLOCKED);
-    *clocked_entry(task) = task->tgid;
+    *clocked_entry(task->tgid) = (struct clocked){task->tgid, 0};
     if (usage)
         __sync_fetch_and_add(&usage->jvm_cpu_ns, past_ns + ONCE(thread->counted.cpu_ns));
     ONCE(tree->jvm_is_clocked) = true;

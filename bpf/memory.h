@@ -21,7 +21,7 @@ static __always_inline __u64 headroom_of(const struct tree *tree)
 
 static __always_inline __u64 slack_at_peak(const struct tree *tree)
 {
-    return MAX((__u64)tree->now.rss / SLACK_DIVISOR, SLACK_MIN_BYTES / page_bytes);
+    return MAX((__u64)tree->now.rss / SLACK_DIVISOR, SLACK_MIN_BYTES / PAGE_BYTES);
 }
 
 static __always_inline __s64 slack_of(const struct tree *tree)
@@ -33,13 +33,15 @@ static __always_inline __s64 slack_of(const struct tree *tree)
 static __always_inline __u64 next_survey_ns(const struct tree *tree)
 {
     __u64 climbers = MIN(tree->running, cpu_count);
-    __u64 climb_ns = headroom_of(tree) * page_bytes / (FASTEST_BYTES_PER_NS * climbers);
+    __u64 climb_ns = headroom_of(tree) * PAGE_BYTES / (FASTEST_BYTES_PER_NS * climbers);
     return tree->surveyed_ns + MAX(survey_interval(tree), MIN(climb_ns, LONGEST_INTERVAL_NS));
 }
 
-static __always_inline void report_faults(struct tree *tree, struct thread *thread,
-                                          struct space *space, __u64 faults)
+VERIFIED_ONCE int report_faults(struct tree *tree, struct thread *thread, struct space *space,
+                                __u64 faults)
 {
+    if (!tree || !thread || !space)
+        return 0;
     /* The timer may interrupt one report with another: each fault goes to one of them. */
     __s64 new_faults = raise_to((__s64 *)&thread->faults, faults);
     if (!settle(tree, space, new_faults, thread->after_lock))
@@ -48,11 +50,12 @@ static __always_inline void report_faults(struct tree *tree, struct thread *thre
         __sync_fetch_and_add(&tree->faults, new_faults);
     thread->sharing = space->shared > 0;
     thread->after_lock = false;
+    return 0;
 }
 
 static __always_inline __s64 watch_slack(__s64 slack)
 {
-    return MAX(slack, WATCH_SLACK_BYTES / page_bytes);
+    return MAX(slack, WATCH_SLACK_BYTES / PAGE_BYTES);
 }
 
 /* A space that holds most of the tree has a whole slack to itself, and the rest share another. */
@@ -68,14 +71,23 @@ static __always_inline bool stakes_call_for_survey(struct tree *tree, __u64 stak
            __sync_fetch_and_add(&tree->pages_at_stake, stake) + stake > slack_at_peak(tree);
 }
 
-/* `pages` is the rough size of the thread's space, and `stake` how far it may be about to fall. */
-VERIFIED_ONCE int review(struct thread *thread, __u64 faults, __s64 pages, __s64 stake)
+/* For the current thread. */
+static __always_inline void set_calm_pages(const struct thread *thread, __s32 pages)
 {
-    struct tree *tree = thread ? entry_of(&trees, thread->tree) : NULL;
-    struct space *space = tree ? space_of(tree, thread->space) : NULL;
-    if (!space)
+    if (!(thread->role & ROLE_CLOCKED))
+        return;
+    int process = bpf_get_current_pid_tgid() >> 32;
+    struct clocked *entry = clocked_entry(process);
+    if (entry->process == process)
+        REFRESH(entry->calm_pages, pages);
+}
+
+/* `pages` is the rough size of the thread's space, and `stake` how far it may be about to fall. */
+VERIFIED_ONCE int review(struct tree *tree, struct thread *thread, struct space *space, __s64 pages,
+                         __s64 stake)
+{
+    if (!tree || !thread || !space)
         return 0;
-    report_faults(tree, thread, space, faults);
     thread->after_lock = stake && thread->sharing;
     __s64 slack = slack_of(tree), growth = pages - space->rough;
     __u64 now = bpf_ktime_get_ns();
@@ -90,19 +102,20 @@ VERIFIED_ONCE int review(struct thread *thread, __u64 faults, __s64 pages, __s64
     thread->due_ns = MIN(next, soon);
     thread->slack_pages = slack_of(tree);
     thread->parts = parts_for(tree, space);
+    __s64 calm_growth = watch_slack(thread->slack_pages) << MARKED_SHIFT;
+    set_calm_pages(thread, thread->parts == 1 ? space->rough + calm_growth : 0);
     return 0;
 }
 
 static __always_inline bool passes_part(const struct thread *thread, __u64 pages, __u64 slack_bytes)
 {
-    return pages * thread->parts * page_bytes > slack_bytes;
+    return pages * thread->parts * PAGE_BYTES > slack_bytes;
 }
 
-/* Most of a tree, at a new high of its own: the kernel's high mark will keep any spike. */
-static __always_inline bool is_marked(const struct thread *thread, struct mm_struct *mm,
-                                      __u64 pages)
+/* The kernel's high mark will then keep any spike. */
+static __always_inline bool is_at_own_high(struct mm_struct *mm, __u64 pages)
 {
-    return thread->parts == 1 && pages + SLACK_MIN_BYTES / page_bytes >= mm->hiwater_rss;
+    return pages + SLACK_MIN_BYTES / PAGE_BYTES >= mm->hiwater_rss;
 }
 
 /* The frequent path: it touches only the thread and its mm. `stake` is how many pages the
@@ -117,20 +130,23 @@ static __always_inline void watch_memory(struct thread *thread, struct task_stru
     __s64 pages = MAX(rough_pages(mm), 0);
     thread->low_pages = MIN(thread->low_pages, pages);
     __s64 growth = pages - thread->low_pages;
-    bool due;
+    int shift = thread->parts == 1 && is_at_own_high(mm, pages) ? MARKED_SHIFT : 0;
+    bool due = growth >> shift > watch_slack(thread->slack_pages);
     if (stake) {
         /* Small calls count by what they did give back, which is mostly nothing. */
         thread->high_pages = MAX(thread->high_pages, pages);
         stake += thread->high_pages - pages;
-        due = passes_part(thread, stake, SLACK_MIN_BYTES) &&
-              (growth > thread->slack_pages || bpf_ktime_get_ns() >= thread->due_ns);
+        due |= passes_part(thread, stake, SLACK_MIN_BYTES) &&
+               (growth > thread->slack_pages || bpf_ktime_get_ns() >= thread->due_ns);
     } else {
-        int shift = is_marked(thread, mm, pages) ? MARKED_SHIFT : 0;
-        due = passes_part(thread, new_faults >> shift, WATCH_SLACK_BYTES) ||
-              growth >> shift > watch_slack(thread->slack_pages);
+        due |= passes_part(thread, new_faults >> shift, WATCH_SLACK_BYTES);
     }
-    if (due || (thread->sharing && new_faults) || thread->after_lock)
-        review(thread, faults, pages, stake);
+    if (!due && !(thread->sharing && new_faults) && !thread->after_lock)
+        return;
+    struct tree *tree = entry_of(&trees, thread->tree);
+    struct space *space = space_of(tree, thread->space);
+    report_faults(tree, thread, space, faults);
+    review(tree, thread, space, pages, stake);
 }
 
 VERIFIED_ONCE int grew_beyond_slack(struct tree *tree, struct space *space, __u64 mm)
@@ -141,11 +157,10 @@ VERIFIED_ONCE int grew_beyond_slack(struct tree *tree, struct space *space, __u6
 }
 
 /* For a thread that gives up its mm. `intact` says that it is surely not freed yet. */
-VERIFIED_ONCE int take_last_reading(struct thread *thread, __u64 faults, bool intact)
+VERIFIED_ONCE int take_last_reading(struct tree *tree, struct thread *thread, struct space *space,
+                                    __u64 faults, bool intact)
 {
-    struct tree *tree = thread ? entry_of(&trees, thread->tree) : NULL;
-    struct space *space = tree ? space_of(tree, thread->space) : NULL;
-    if (!space || !space->mm)
+    if (!tree || !thread || !space || !space->mm)
         return 0;
     report_faults(tree, thread, space, faults);
     struct mm_struct *mm = (struct mm_struct *)thread->mm;
@@ -167,8 +182,8 @@ VERIFIED_ONCE int leave_space(struct thread *thread)
     __u32 number = __sync_lock_test_and_set(&thread->space, NO_SPACE);
     thread->mm = 0;
     struct tree *tree = number != NO_SPACE ? entry_of(&trees, thread->tree) : NULL;
-    struct space *space = tree ? space_of(tree, number) : NULL;
-    if (space && __sync_fetch_and_add(&space->users, -1) == 1) {
+    struct space *space = space_of(tree, number);
+    if (tree && space && __sync_fetch_and_add(&space->users, -1) == 1) {
         __sync_lock_test_and_set(&space->mm, 0);
         leave_family(tree, space, number);
         free_slot(tree, number);
@@ -239,9 +254,7 @@ static __always_inline void inherit_memory(struct tree *tree, struct thread *par
         child->low_pages = parent->low_pages;
         use_space(tree, child, parent->space);
     } else if (child->mm) {
-        struct space *space = space_of(tree, parent->space);
-        if (space)
-            report_faults(tree, parent, space, faults_of(parent_task));
+        report_faults(tree, parent, space_of(tree, parent->space), faults_of(parent_task));
         open_space(tree, child, child_task, parent->space);
         parent->sharing = true;
         /* No rate bounds what a fork adds to the summed RSS. */
@@ -252,9 +265,10 @@ static __always_inline void inherit_memory(struct tree *tree, struct thread *par
     }
 }
 
-static __always_inline void follow_exec(struct thread *thread, struct task_struct *task)
+static NOT_INLINED void follow_exec(struct thread *thread, struct task_struct *task)
 {
     leave_space(thread);
+    set_calm_pages(thread, 0);
     struct tree *tree = entry_of(&trees, thread->tree);
     bind_to_mm(thread, task);
     if (tree && thread->mm)

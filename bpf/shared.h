@@ -6,7 +6,7 @@
 #endif
 
 /* Pinned maps outlive the loader. Raise this with any change to a layout or a meaning below. */
-#define LAYOUT_VERSION 2
+#define LAYOUT_VERSION 3
 
 enum {
     MAX_CPUS = 1024,
@@ -14,15 +14,14 @@ enum {
     MAX_SCRIPTS = 2,
     VARIABLE_PATTERN_BYTES = 64,
     SCRIPT_PATTERN_BYTES = 32,
-    ROSTER_SLOTS = 16,
-    MAX_ROSTERS = 1024,
-    MAX_SPACES = ROSTER_SLOTS * MAX_ROSTERS,
+    MAX_SPACES = 16384,
+    ROSTER_SLOTS = 12, /* with which a tree's entry fits 2 KiB */
+    MAX_ROSTERS = MAX_SPACES / ROSTER_SLOTS + 1,
     HOLDERS = 6,
     COMM_BYTES = 16,
     /* A live thread's CPU is counted at each multiple of about 1 ms, or 134 if it is clocked. */
     CPU_STEP_SHIFT = 20,
     CLOCKED_STEP_SHIFT = 27,
-    QUERY_TREES = 64, /* whose rows fit an iterator's buffer */
 };
 
 #define PROGRAM_LICENSE "GPL"
@@ -137,7 +136,20 @@ struct tree {
     __u64 faults, pages_at_stake; /* since that survey, until they are enough for the next */
     struct levels now, peak;      /* the peak's file and shmem are parts of its memory */
     struct holder holders[HOLDERS];
+#ifdef __bpf__
+    struct roster first_roster; /* most trees need no other, and so no second lookup */
+#endif
 };
+
+#ifndef __bpf__
+/* The same to the loader, which seldom wants the roster. */
+struct tree_entry {
+    struct tree tree;
+    struct roster first_roster;
+};
+#endif
+
+#define TREE_ROW_BYTES (__builtin_offsetof(struct tree, holders) + sizeof(struct holder[HOLDERS]))
 
 /* How a tree was launched. */
 struct label {
@@ -181,7 +193,7 @@ struct pattern {
 /* What opens a tree: the start of a variable, or the end of a shell script's path. */
 struct patterns {
     struct pattern variables[MAX_VARIABLES], scripts[MAX_SCRIPTS];
-    __u64 initials; /* a bit for each variable's first byte, modulo 64 */
+    __u64 initials, seconds; /* a bit for each variable's first and second byte, modulo 64 */
 };
 
 struct losses {
@@ -189,6 +201,6 @@ struct losses {
 };
 
 _Static_assert(sizeof(struct thread) == 104 && sizeof(struct space) == 120 &&
-                   sizeof(struct tree) == 416 && sizeof(struct label) == 1872 &&
-                   sizeof(struct usage) == 64 && sizeof(struct patterns) == 1368,
+                   TREE_ROW_BYTES == 416 && sizeof(struct label) == 1872 &&
+                   sizeof(struct usage) == 64 && sizeof(struct patterns) == 1376,
                "a pinned layout changed: raise LAYOUT_VERSION");

@@ -208,9 +208,9 @@ VERIFIED_ONCE int share(struct tree *tree, __u32 parent_number, __u32 child_numb
     __sync_fetch_and_add(&family->pages, (lent << 32) + lent + child->shared);
     __sync_fetch_and_add(&parent->shared, lent);
     __sync_fetch_and_add(&tree->pooled_in, lent);
-    if (pool_of(family->pages) * page_bytes > LARGE_POOL_BYTES &&
+    if (pool_of(family->pages) * PAGE_BYTES > LARGE_POOL_BYTES &&
         !__sync_lock_test_and_set(&family->is_large, true))
-        __sync_fetch_and_add(&large_families, 1);
+        __sync_fetch_and_add(&node.large_families, 1);
     ONCE(family->last_fork) = (child_number + 1ULL) << 48 | (__u64)parent_number << 32 | lent;
     return 0;
 }
@@ -218,7 +218,7 @@ VERIFIED_ONCE int share(struct tree *tree, __u32 parent_number, __u32 child_numb
 static __always_inline void end_large(struct family *family)
 {
     if (__sync_lock_test_and_set(&family->is_large, false))
-        __sync_fetch_and_add(&large_families, -1);
+        __sync_fetch_and_add(&node.large_families, -1);
 }
 
 VERIFIED_ONCE int leave_family(struct tree *tree, struct space *space, __u32 number)

@@ -5,6 +5,7 @@
 #include "bpf/compat.h"
 
 enum { UNKNOWN_STAKE = 0x7fffffff, UNRELATED_CALL = -1, SMALL_FALL_PAGES = 32 };
+enum { STACK_GAP_BYTES = 32 << 10 }; /* glibc spares 16 KiB under the stack pointer */
 
 /* From x86-64's stable interface. */
 enum {
@@ -23,7 +24,7 @@ enum {
     FIRST_X32_CALL = 0x40000000,
     MAP_FIXED = 0x10,
     MAP_DENYWRITE = 0x800,
-    X86_PAGE_BYTES = 4096,
+    X86_HUGE_PAGE_BYTES = 2 << 20,
 };
 
 static __always_inline int pages_within(__u64 bytes)
@@ -39,11 +40,21 @@ static __always_inline int stake_of_mapping(struct mm_struct *mm, int pages)
                                                                                 : pages;
 }
 
+/* glibc discards an ending thread's whole stack, of which the thread has filled no more pages than
+ * it took faults, if there is no room for a huge one. */
+static __always_inline int stake_of_advice(struct task_struct *task, struct pt_regs *call)
+{
+    __u64 bytes = call->si;
+    if (bytes < X86_HUGE_PAGE_BYTES && call->sp - (call->di + bytes) < STACK_GAP_BYTES)
+        bytes = MIN(bytes, faults_of(task) * X86_PAGE_BYTES);
+    return pages_within(bytes);
+}
+
 /* At most this many pages. A thread that exits gives back all, whatever call it was in. */
 static __always_inline int pages_at_stake(struct task_struct *task, __u64 locked_mm)
 {
-    if (HAS_ATOMIC_COUNTERS || !bpf_core_field_exists(struct pt_regs, orig_ax) ||
-        task->flags & PF_EXITING || task->thread_info.status & TS_COMPAT)
+    if (HAS_ATOMIC_COUNTERS || !IS_X86 || task->flags & PF_EXITING ||
+        task->thread_info.status & TS_COMPAT)
         return UNKNOWN_STAKE;
     struct pt_regs *call = (struct pt_regs *)bpf_task_pt_regs(task);
     int number = call->orig_ax; /* -1 in a fault */
@@ -54,8 +65,9 @@ static __always_inline int pages_at_stake(struct task_struct *task, __u64 locked
                                               ? pages_within(call->si)
                                               : 0);
     case CALL_MUNMAP:
-    case CALL_MADVISE:
         return pages_within(call->si);
+    case CALL_MADVISE:
+        return stake_of_advice(task, call);
     case CALL_BRK:
         if (call->di && call->di < task->mm->brk)
             return pages_within(task->mm->brk - call->di);

@@ -16,13 +16,22 @@
  * keeps loops cheap to load. In return it must test its pointers and return a number. */
 #define VERIFIED_ONCE __attribute__((noinline))
 
+/* Keeps a function's stack from under a survey's, and its code out of a hook's frequent path. */
+#define NOT_INLINED __attribute__((noinline))
+
 /* A lost race means that another CPU made progress, so few rounds are ever used. */
 #define RETRY for (int round = 0; round < 32; round++)
 
 const volatile __u32 cpu_count;
-const volatile __u32 page_bytes, pages_per_huge_page;
+const volatile __u32 loader_page_bytes, pages_per_huge_page;
 const volatile __u32 spaces_per_tree;
 const volatile bool matches_launches;
+
+#define IS_X86 bpf_core_field_exists(struct pt_regs, orig_ax)
+
+/* A constant from the loader costs a read, from a page of its own. */
+enum { X86_PAGE_BYTES = 4096 };
+#define PAGE_BYTES (IS_X86 ? X86_PAGE_BYTES : loader_page_bytes)
 
 /* Set by `calibrate`. */
 __u64 cpu_offsets[MAX_CPUS];
@@ -32,14 +41,30 @@ __u32 counts_waits, has_atomic_counters;
 
 /* Set by the loader. */
 struct patterns patterns;
-__u64 queried_trees[QUERY_TREES]; /* ended by 0, unless full */
 __u32 lists_threads;
 
 /* Most processes that have ROLE_CLOCKED, by their id. */
 enum { CLOCKED_PROCESSES = 1024 };
-int clocked_processes[CLOCKED_PROCESSES];
+static struct clocked {
+    int process;
+    __s32 calm_pages; /* the rough size up to which its high mark stands in for looks */
+} clocked_processes[CLOCKED_PROCESSES];
 
-__u32 large_families; /* on the whole node */
+enum { KNOWN_SIZES = 12 };
+
+/* A cache line for each CPU. A per-CPU map would cost each switch one more miss. */
+struct glance {
+    __u64 faults, cpu_steps;  /* the running thread's, when it was last seen */
+    __u32 sizes[KNOWN_SIZES]; /* of some processes, at their last tick here */
+} __attribute__((aligned(64)));
+
+/* Switches read both, so they share a page. */
+static struct {
+    __u32 large_families;
+    struct glance glances[MAX_CPUS];
+} node __attribute__((aligned(X86_PAGE_BYTES)));
+
+char queried_tree[TREE_ROW_BYTES];
 __u64 last_tree;
 __u64 adoption_steps;
 struct losses losses;
@@ -57,7 +82,7 @@ struct family {
     __u64 pages;     /* pool << 32 | held */
     __u64 last_fork; /* (child + 1) << 48 | parent << 32 | pages lent */
     __u32 members;
-    __u32 is_large; /* it counts in `large_families` */
+    __u32 is_large; /* it counts in `node.large_families` */
 };
 
 #define HASH(name, map_type, key_type, value_type) \
@@ -97,9 +122,10 @@ static __always_inline struct thread *thread_create(struct task_struct *task)
     return bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
-static __always_inline int *clocked_entry(struct task_struct *task)
+/* It may be another process's. */
+static __always_inline struct clocked *clocked_entry(__u32 process)
 {
-    return &clocked_processes[(__u32)task->tgid % CLOCKED_PROCESSES];
+    return &clocked_processes[process % CLOCKED_PROCESSES];
 }
 
 static __always_inline void *entry_of(void *map, __u64 tree)

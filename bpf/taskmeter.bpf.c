@@ -9,9 +9,15 @@
 
 char LICENSE[] SEC("license") = PROGRAM_LICENSE;
 
+/* Hooks run from cold caches, and clang puts a function's only exit at its far end. */
+#define END_HOOK_IF(value, is) \
+    asm volatile("if %0 != %1 goto +2; r0 = 0; exit" : : "r"((long)(value)), "i"(is))
+
 static __always_inline void take_news(struct task_struct *task, int news)
 {
-    struct thread *thread = news ? thread_of(task) : NULL;
+    END_HOOK_IF(news, 0);
+    END_HOOK_IF(task->bpf_storage, 0);
+    struct thread *thread = thread_of(task);
     if (!thread || !is_counted(thread))
         return;
     if (news & NEW_CPU_STEP)
@@ -43,8 +49,8 @@ SEC("raw_tp/hrtimer_expire_entry")
 int BPF_PROG(on_timer)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    if (task->mm)
-        take_news(task, news_of(task, task, true));
+    END_HOOK_IF(task->mm, 0);
+    take_news(task, news_of(task, task, true));
     return 0;
 }
 
@@ -55,8 +61,10 @@ SEC("raw_tp/mmap_lock_start_locking")
 int BPF_PROG(on_mm_change, __u64 mm)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    int stake = task->bpf_storage ? pages_at_stake(task, mm) : UNRELATED_CALL;
-    struct thread *thread = stake != UNRELATED_CALL ? thread_of(task) : NULL;
+    END_HOOK_IF(task->bpf_storage, 0);
+    int stake = pages_at_stake(task, mm);
+    END_HOOK_IF(stake, UNRELATED_CALL);
+    struct thread *thread = thread_of(task);
     if (!thread || !is_counted(thread))
         return 0;
     bool exiting = task->flags & PF_EXITING;
@@ -72,7 +80,8 @@ int BPF_PROG(on_mm_change, __u64 mm)
     bool is_own = mm == ONCE(thread->mm);
     if (exiting && !is_own)
         return 0;
-    take_last_reading(thread, faults_of(task), is_own);
+    struct tree *tree = entry_of(&trees, thread->tree);
+    take_last_reading(tree, thread, space_of(tree, thread->space), faults_of(task), is_own);
     if (exiting)
         leave_space(thread);
     else
@@ -132,27 +141,14 @@ int BPF_PROG(on_exit, struct task_struct *task)
     return 0;
 }
 
-VERIFIED_ONCE int survey_if_live(__u64 id)
+/* Run by the loader. Leaves the tree in `queried_tree`, all 0 if there is none. */
+SEC("raw_tp")
+int BPF_PROG(read_tree, __u64 id)
 {
     struct tree *tree = entry_of(&trees, id);
     if (tree && !tree->end_ns)
         survey(tree, 0);
-    return 0;
-}
-
-/* Writes a row for each tree asked for. That fills the loader's read at the first task, so the
- * walk ends there and the cost does not grow with the node's processes. */
-SEC("iter/task")
-int read_trees(struct bpf_iter__task *context)
-{
-    for (int i = 0; i < QUERY_TREES && queried_trees[i]; i++) {
-        survey_if_live(queried_trees[i]);
-        struct tree *tree = entry_of(&trees, queried_trees[i]);
-        if (tree)
-            bpf_seq_write(context->meta->seq, tree, sizeof *tree);
-        else
-            bpf_seq_write(context->meta->seq, &blank.tree, sizeof *tree);
-    }
+    bpf_probe_read_kernel(queried_tree, sizeof queried_tree, tree ?: &blank.tree);
     return 0;
 }
 

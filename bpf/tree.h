@@ -91,9 +91,8 @@ VERIFIED_ONCE int add_usage(__u64 tree, __u32 role, const struct clocks *growth)
     return 0;
 }
 
-/* Works from the kernel's own totals, so that a skipped or repeated call changes nothing. Not
- * inlined, to keep its stack from under a survey's. */
-static __attribute__((noinline)) void count_cpu(struct thread *thread, struct task_struct *task)
+/* Works from the kernel's own totals, so that a skipped or repeated call changes nothing. */
+static NOT_INLINED void count_cpu(struct thread *thread, struct task_struct *task)
 {
     struct clocks clocks = clocks_of(task);
 #define TAKE_GROWTH(member) \
@@ -118,7 +117,7 @@ static __always_inline void exit_thread(struct thread *thread, struct task_struc
         tree->root_ended = true;
     }
     if (thread->role & ROLE_CLOCKED && signal->live.counter == 0)
-        __sync_val_compare_and_swap(clocked_entry(task), task->tgid, 0);
+        __sync_val_compare_and_swap(&clocked_entry(task->tgid)->process, task->tgid, 0);
     __sync_fetch_and_add(&tree->running, -1);
 }
 

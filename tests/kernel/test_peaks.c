@@ -49,6 +49,14 @@ SCENARIOS(
      "fork { cpu 1 until 1 alloc 120 step until 3 } cpu 0 alloc 100 free step until 2 "
      "thread { huge 16 tick peak madvise step } wait",
      .rss = 136},
+    {"fall_by_madvise_in_a_jvm_below_own_mark",
+     "fork { cpu 1 until 1 alloc 120 step until 3 } as-java { cpu 0 "
+     "thread { alloc 100 free step until 2 alloc 60 tick peak madvise step } wait }",
+     .rss = 180},
+    {"fall_by_madvise_in_a_jvm",
+     "fork { cpu 1 alloc 60 step until 2 } as-java { cpu 0 "
+     "thread { until 1 alloc 120 peak madvise step } wait }",
+     .rss = 180},
     {"fall_by_truncation", AT_A_NEW_HIGH("file 60", "truncate"), .rss = 180},
     {"fall_by_truncation_below_own_mark", BELOW_THE_MARK("file 60 tick", "truncate"), .rss = 180},
     {"fall_by_truncation_of_shared_memory", AT_A_NEW_HIGH("shmem 60", "truncate"), .rss = 180},
@@ -58,6 +66,18 @@ SCENARIOS(
     {"fall_by_reclaim_below_own_mark", BELOW_THE_MARK("file 60 tick", "reclaim"), .rss = 180},
     {"fall_by_reclaim_while_asleep",
      "fork { file 100 peak step until 2 } until 1 reclaim alloc 60 peak step wait", .rss = 100})
+
+/* No high mark holds this peak, and a JVM at its own high may grow by 8 MiB unseen. */
+TEST(fall_by_truncation_beside_a_growing_jvm)
+{
+    struct job *job = job_new("fork { cpu 1 alloc 100 free file 60 step until 2 truncate step } "
+                              "as-java { cpu 0 thread { until 1 alloc 120 tick peak step until 3 } "
+                              "wait }");
+    job_rehearse(job);
+    job_start(job);
+    int64_t peak = record_number(job_record(job), "peak_rss_bytes");
+    assert_in_range(peak, job->truth.rss_bytes - 9 * MIB, job->truth.rss_bytes + 4 * MIB);
+}
 
 #ifdef __x86_64__
 TEST(fall_by_a_32_bit_call)

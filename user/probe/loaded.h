@@ -30,7 +30,7 @@ struct probe {
     int64_t entry_bytes;
 };
 
-/* The object that has read_trees and read_threads. They are loaded now if they were put off. */
+/* The object that has read_tree and read_threads. They are loaded now if they were put off. */
 const struct taskmeter_bpf *probe_queries(struct probe *probe, GError **error);
 
 /* Before an object is opened: its hooks are then verified side by side, with no log. The caller

@@ -56,6 +56,7 @@ void probe_match_launches(struct probe *probe)
     for (char *const *prefix = probe_variables(probe); *prefix; prefix++) {
         *next++ = pattern_at(0, *prefix, strlen(*prefix));
         patterns.initials |= 1ULL << (unsigned char)**prefix % 64;
+        patterns.seconds |= 1ULL << (unsigned char)(*prefix)[1] % 64;
     }
     next = patterns.scripts;
     for (char *const *ending = probe_scripts(probe); *ending; ending++) {
@@ -86,7 +87,7 @@ static bool configure(struct probe *probe, const struct probe_options *options, 
 
     struct taskmeter_bpf *bpf = probe->bpf;
     bpf->rodata->cpu_count = cpus;
-    bpf->rodata->page_bytes = page;
+    bpf->rodata->loader_page_bytes = page;
     bpf->rodata->pages_per_huge_page = page / sizeof(uint64_t);
     bpf->rodata->spaces_per_tree = spaces;
     bpf->rodata->matches_launches = !options->one_command;
@@ -97,7 +98,7 @@ static bool configure(struct probe *probe, const struct probe_options *options, 
     bpf_map__set_max_entries(bpf->maps.families, trees + MAX_SPACES);
     bpf_map__set_max_entries(bpf->maps.events, 1U << g_bit_storage(MAX(ring, page) - 1));
     bpf_program__set_autoload(bpf->progs.adopt_threads, !options->one_command);
-    bpf_program__set_autoload(bpf->progs.read_trees, !options->rarely_queried);
+    bpf_program__set_autoload(bpf->progs.read_tree, !options->rarely_queried);
     bpf_program__set_autoload(bpf->progs.read_threads, !options->rarely_queried);
     probe->cpu_usages = g_new(struct usage, cpus);
     return true;
@@ -117,7 +118,7 @@ static bool name_tracepoints(struct taskmeter_bpf *bpf)
 {
     struct bpf_program *program;
     bpf_object__for_each_program (program, bpf->obj)
-        if (is_hook(program) && is_typed(program) &&
+        if (is_hook(program) && is_typed(program) && bpf_program__autoload(program) &&
             bpf_program__set_attach_target(program, 0, tracepoint_of(program)) != 0)
             return false;
     return true;
@@ -196,7 +197,7 @@ static bool load_queries(struct taskmeter_bpf *queries, const struct taskmeter_b
 {
     struct bpf_program *program;
     bpf_object__for_each_program (program, queries->obj)
-        bpf_program__set_autoload(program, program == queries->progs.read_trees ||
+        bpf_program__set_autoload(program, program == queries->progs.read_tree ||
                                                program == queries->progs.read_threads);
     struct bpf_map *map = NULL;
     const struct bpf_map *loaded;
@@ -210,7 +211,7 @@ static bool load_queries(struct taskmeter_bpf *queries, const struct taskmeter_b
 
 const struct taskmeter_bpf *probe_queries(struct probe *probe, GError **error)
 {
-    if (probe->bpf->links.read_trees)
+    if (probe->bpf->links.read_threads)
         return probe->bpf;
     if (!probe->late_queries) {
         probe->late_queries = open_object();

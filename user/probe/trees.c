@@ -13,7 +13,11 @@ enum { MAX_ADOPTION_WALKS = 1000 };
 
 bool probe_get_tree(struct probe *probe, uint64_t id, struct tree *tree)
 {
-    return bpf_map_lookup_elem(MAP(probe, trees), &id, tree) == 0;
+    struct tree_entry entry;
+    if (bpf_map_lookup_elem(MAP(probe, trees), &id, &entry) != 0)
+        return false;
+    *tree = entry.tree;
+    return true;
 }
 
 bool probe_get_label(struct probe *probe, uint64_t id, struct label *label)
@@ -45,17 +49,23 @@ bool probe_get_usage(struct probe *probe, uint64_t id, struct usage *usage)
     return true;
 }
 
+static void add_spaces(GArray *spaces, const struct roster *roster)
+{
+    for (int slot = 0; slot < ROSTER_SLOTS; slot++)
+        if (roster->spaces[slot].mm)
+            g_array_append_val(spaces, roster->spaces[slot]);
+}
+
 GArray *probe_get_spaces(struct probe *probe, const struct tree *tree)
 {
     GArray *spaces = g_array_new(FALSE, FALSE, sizeof(struct space));
+    struct tree_entry entry;
+    if (bpf_map_lookup_elem(MAP(probe, trees), &tree->id, &entry) == 0)
+        add_spaces(spaces, &entry.first_roster);
     struct roster roster;
-    for (struct part_key key = {tree->id, 0}; key.number < tree->rosters; key.number++) {
-        if (bpf_map_lookup_elem(MAP(probe, rosters), &key, &roster) != 0)
-            continue;
-        for (int slot = 0; slot < ROSTER_SLOTS; slot++)
-            if (roster.spaces[slot].mm)
-                g_array_append_val(spaces, roster.spaces[slot]);
-    }
+    for (struct part_key key = {tree->id, 1}; key.number < tree->rosters; key.number++)
+        if (bpf_map_lookup_elem(MAP(probe, rosters), &key, &roster) == 0)
+            add_spaces(spaces, &roster);
     return spaces;
 }
 
@@ -100,21 +110,13 @@ GArray *probe_read_trees(struct probe *probe, const GArray *ids, GError **error)
     const struct taskmeter_bpf *queries = probe_queries(probe, error);
     if (!queries)
         return NULL;
-    g_autoptr(GArray) trees = g_array_new(FALSE, FALSE, sizeof(struct tree));
-    g_array_set_size(trees, ids->len);
-    __u64 *queried = probe->bpf->bss->queried_trees;
-    for (guint first = 0; first < ids->len; first += QUERY_TREES) {
-        guint count = MIN(ids->len - first, QUERY_TREES);
-        for (guint i = 0; i < QUERY_TREES; i++)
-            queried[i] = i < count ? g_array_index(ids, uint64_t, first + i) : 0;
-        int fd = bpf_iter_create(bpf_link__fd(queries->links.read_trees));
-        if (fd < 0)
+    g_autoptr(GArray) trees = g_array_sized_new(FALSE, FALSE, sizeof(struct tree), ids->len);
+    for (guint i = 0; i < ids->len; i++) {
+        LIBBPF_OPTS(bpf_test_run_opts, query, .ctx_in = &g_array_index(ids, uint64_t, i),
+                    .ctx_size_in = sizeof(uint64_t));
+        if (bpf_prog_test_run_opts(bpf_program__fd(queries->progs.read_tree), &query) != 0)
             return fail_reading(error);
-        ssize_t bytes = count * sizeof(struct tree);
-        bool whole = read(fd, &g_array_index(trees, struct tree, first), bytes) == bytes;
-        close(fd);
-        if (!whole)
-            return fail_reading(error);
+        g_array_append_vals(trees, probe->bpf->bss->queried_tree, 1);
     }
     return g_steal_pointer(&trees);
 }
@@ -129,9 +131,10 @@ static int64_t entry_bytes(size_t value_size)
 static int64_t tree_bytes(const struct probe *probe, const struct tree *tree)
 {
     enum { TASK_STORAGE_HEAD = 192 };
-    return entry_bytes(sizeof *tree) + entry_bytes(sizeof(struct label)) + entry_bytes(0) +
-           entry_bytes(0) / 2 * probe->bpf->rodata->cpu_count +
-           entry_bytes(sizeof(struct roster)) * tree->rosters + entry_bytes(0) * tree->spaces +
+    return entry_bytes(sizeof(struct tree_entry)) + entry_bytes(sizeof(struct label)) +
+           entry_bytes(0) + entry_bytes(0) / 2 * probe->bpf->rodata->cpu_count +
+           entry_bytes(sizeof(struct roster)) * (MAX(tree->rosters, 1) - 1) +
+           entry_bytes(0) * tree->spaces +
            (entry_bytes(sizeof(struct thread)) + TASK_STORAGE_HEAD) * tree->unfinished;
 }
 
@@ -209,7 +212,7 @@ void probe_release(struct probe *probe, uint64_t id)
     /* The tree goes last: if this is cut short, the next agent finds it and finishes the job. */
     struct tree tree;
     if (probe_get_tree(probe, id, &tree))
-        for (struct part_key key = {id, 0}; key.number < tree.rosters; key.number++)
+        for (struct part_key key = {id, 1}; key.number < tree.rosters; key.number++)
             bpf_map_delete_elem(MAP(probe, rosters), &key);
     bpf_map_delete_elem(MAP(probe, labels), &id);
     bpf_map_delete_elem(MAP(probe, usages), &id);

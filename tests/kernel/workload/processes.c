@@ -1,10 +1,13 @@
 /* Words that start, change and end processes and threads. */
 #include "script.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -76,6 +79,15 @@ static void exec_words(char **prefix, size_t prefix_length, char **block)
 static void exec_block(struct operands with)
 {
     exec_words((char *[]){program_path, "attach", board_descriptor}, 3, with.block);
+}
+
+/* The programs take a process of this name for a JVM. */
+static void exec_block_as_java(struct operands with)
+{
+    char target[PATH_MAX], link[PATH_MAX];
+    snprintf(link, sizeof link, "%s/java", board->folder);
+    require(realpath(program_path, target) && (!symlink(target, link) || errno == EEXIST), link);
+    exec_words((char *[]){link, "attach", board_descriptor}, 3, with.block);
 }
 
 static void exec_program(struct operands with)
@@ -151,13 +163,23 @@ static void clear_environment(UNUSED struct operands with)
 }
 
 const struct word process_words[] = {
-    {"fork", BLOCK, fork_block},           {"vfork", NUMBER, vfork_child},
-    {"spawn", BARE, spawn_child},          {"thread", BLOCK, start_thread},
-    {"exec", BLOCK, exec_block},           {"program", BLOCK, exec_program},
-    {"wait", BARE, wait_for_children},     {"reap", BARE, reap_children},
-    {"exit", NUMBER, exit_process},        {"exit-thread", NUMBER, exit_thread},
-    {"raise", NUMBER, raise_signal},       {"slot", NUMBER, take_slot},
-    {"gone", NUMBER, await_end},           {"kill", NUMBER, kill_slot},
-    {"setsid", BARE, new_session},         {"subreaper", BARE, become_subreaper},
-    {"clearenv", BARE, clear_environment}, {0},
+    {"fork", BLOCK, fork_block},
+    {"vfork", NUMBER, vfork_child},
+    {"spawn", BARE, spawn_child},
+    {"thread", BLOCK, start_thread},
+    {"exec", BLOCK, exec_block},
+    {"program", BLOCK, exec_program},
+    {"wait", BARE, wait_for_children},
+    {"reap", BARE, reap_children},
+    {"exit", NUMBER, exit_process},
+    {"exit-thread", NUMBER, exit_thread},
+    {"raise", NUMBER, raise_signal},
+    {"slot", NUMBER, take_slot},
+    {"gone", NUMBER, await_end},
+    {"kill", NUMBER, kill_slot},
+    {"setsid", BARE, new_session},
+    {"subreaper", BARE, become_subreaper},
+    {"clearenv", BARE, clear_environment},
+    {"as-java", BLOCK, exec_block_as_java},
+    {0},
 };
