@@ -9,12 +9,14 @@ enum { MAX_SUBSTITUTIONS = 20 }; /* Hadoop's own limit */
 
 struct conf {
     GTree *properties; /* not a hash table, in which a tenant could make every key collide */
+    GStringChunk *texts;
     bool untrusted;
 };
 
 struct property {
-    bool final, has_value;
-    char value[];
+    guint hash; /* orders keys without reading their long common starts */
+    bool final;
+    const char *key, *value;
 };
 
 static const char *current_name(const char *key)
@@ -36,21 +38,24 @@ static const char *current_name(const char *key)
     return key;
 }
 
-static int compare_keys(const void *a, const void *b, G_GNUC_UNUSED void *context)
+static int compare_keys(const void *left, const void *right, G_GNUC_UNUSED void *context)
 {
-    return strcmp(a, b);
+    const struct property *a = left, *b = right;
+    return a->hash == b->hash ? strcmp(a->key, b->key) : a->hash < b->hash ? -1 : 1;
 }
 
 struct conf *conf_new(void)
 {
     struct conf *conf = g_new0(struct conf, 1);
-    conf->properties = g_tree_new_full(compare_keys, NULL, g_free, g_free);
+    conf->properties = g_tree_new_full(compare_keys, NULL, g_free, NULL);
+    conf->texts = g_string_chunk_new(16 << 10);
     return conf;
 }
 
 void conf_free(struct conf *conf)
 {
     g_tree_destroy(conf->properties);
+    g_string_chunk_free(conf->texts);
     g_free(conf);
 }
 
@@ -65,23 +70,30 @@ bool conf_load_untrusted(struct conf *conf, int fd, const char *name, GError **e
     return conf_xml_read_restricted(conf, fd, name, error);
 }
 
-static struct property *find(const struct conf *conf, const char *key)
+static struct property named(const char *key)
 {
-    return g_tree_lookup(conf->properties, current_name(key));
+    key = current_name(key);
+    return (struct property){.hash = g_str_hash(key), .key = key};
+}
+
+static const struct property *find(const struct conf *conf, const char *key)
+{
+    struct property sought = named(key);
+    return g_tree_lookup(conf->properties, &sought);
 }
 
 bool conf_set(struct conf *conf, const char *key, const char *value, bool final)
 {
-    struct property *property = find(conf, key);
-    if (property && property->final)
-        return false;
-    if (value || !property) {
-        size_t size = value ? strlen(value) + 1 : 1;
-        property = g_malloc(sizeof *property + size);
-        property->has_value = value != NULL;
-        memcpy(property->value, value ?: "", size);
-        g_tree_insert(conf->properties, g_strdup(current_name(key)), property);
+    struct property sought = named(key), *property = g_tree_lookup(conf->properties, &sought);
+    if (!property) {
+        property = g_memdup2(&sought, sizeof sought);
+        property->key = g_string_chunk_insert(conf->texts, sought.key);
+        g_tree_insert(conf->properties, property, property);
     }
+    if (property->final)
+        return false;
+    if (value)
+        property->value = g_string_chunk_insert(conf->texts, value);
     property->final = final;
     return true;
 }
@@ -95,7 +107,7 @@ bool conf_is_final(const struct conf *conf, const char *key)
 static const char *raw_value(const struct conf *conf, const char *key)
 {
     const struct property *property = find(conf, key);
-    return property && property->has_value ? property->value : NULL;
+    return property ? property->value : NULL;
 }
 
 bool conf_has(const struct conf *conf, const char *key)

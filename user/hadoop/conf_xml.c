@@ -15,6 +15,8 @@ enum {
     NAMESPACE_END = ' ',
 };
 
+enum element { PROPERTY, NAME, VALUE, FINAL, CONFIGURATION, INCLUDE, FALLBACK, OTHER_ELEMENT };
+
 /* One file, with all that it includes. */
 struct load {
     struct conf *conf;
@@ -52,6 +54,18 @@ static const char *local_name(const char *name)
 {
     const char *end = strrchr(name, NAMESPACE_END);
     return end ? end + 1 : name;
+}
+
+static enum element element_named(const char *qualified_name)
+{
+    static const char *const names[OTHER_ELEMENT] = {"property",      "name",    "value",   "final",
+                                                     "configuration", "include", "fallback"};
+    const char *name = local_name(qualified_name);
+    enum element element = 0;
+    while (element < OTHER_ELEMENT &&
+           (*name != *names[element] || strcmp(name, names[element]) != 0))
+        element++;
+    return element;
 }
 
 static const char *attribute(const char **attributes, const char *name)
@@ -114,27 +128,26 @@ static bool within_limits(struct document *document)
     return !load->error;
 }
 
-static void on_start(void *context, const char *element, const char **attributes)
+static void on_start(void *context, const char *name, const char **attributes)
 {
     struct document *document = context;
     if (!within_limits(document))
         return;
-    const char *name = local_name(element);
-    bool is_property = g_str_equal(name, "property");
-    if (!document->started && !is_property && !g_str_equal(name, "configuration"))
+    enum element element = element_named(name);
+    if (!document->started && element != PROPERTY && element != CONFIGURATION)
         refuse(document, "starts with <%.40s>, not <configuration>. Give a job.xml or a site file.",
-               name);
+               local_name(name));
     document->started = true;
 
-    if (is_property) {
+    if (element == PROPERTY) {
         replace(&document->key, attribute(attributes, "name"));
         replace(&document->value, attribute(attributes, "value"));
         document->final = g_strcmp0(attribute(attributes, "final"), "true") == 0;
-    } else if (g_str_equal(name, "include") && attribute(attributes, "href")) {
+    } else if (element == INCLUDE && attribute(attributes, "href")) {
         include(document, attribute(attributes, "href"));
-    } else if (g_str_equal(name, "fallback")) {
+    } else if (element == FALLBACK) {
         document->in_fallback = true;
-    } else if (g_strv_contains((const char *[]){"name", "value", "final", NULL}, name)) {
+    } else if (element == NAME || element == VALUE || element == FINAL) {
         g_string_truncate(document->text, 0);
     }
 }
@@ -146,23 +159,23 @@ static void on_text(void *context, const char *text, int length)
     g_string_append_len(held, text, MIN((size_t)length, CONF_MAX_TEXT_BYTES + 1 - held->len));
 }
 
-static void on_end(void *context, const char *element)
+static void on_end(void *context, const char *name)
 {
     struct document *document = context;
-    const char *name = local_name(element);
+    enum element element = element_named(name);
     const GString *text = document->text;
     document->load->depth--;
-    if (g_str_equal(name, "name") && text->len) {
+    if (element == NAME && text->len) {
         replace(&document->key, text->str);
         g_strstrip(document->key);
-    } else if (g_str_equal(name, "value") && text->len) {
+    } else if (element == VALUE && text->len) {
         replace(&document->value, text->str);
-    } else if (g_str_equal(name, "final")) {
+    } else if (element == FINAL) {
         document->final = g_str_equal(text->str, "true");
-    } else if (g_str_equal(name, "property")) {
+    } else if (element == PROPERTY) {
         if (document->key && (!document->in_fallback || document->missing_include))
             conf_set(document->load->conf, document->key, document->value, document->final);
-    } else if (g_str_equal(name, "include")) {
+    } else if (element == INCLUDE) {
         if (document->missing_include && !document->in_fallback)
             refuse(document, "the included %s does not exist. Put it there, or add a fallback.",
                    document->missing_include);
