@@ -121,6 +121,14 @@ def test_a_record_is_stored_while_another_task_runs_on(agent, disk):
             (staying.work / "stop").touch()
 
 
+def test_reading_a_tasks_log_leaves_its_access_time(agent, disk):
+    container = Container(disk)
+    os.utime(container.syslog, (0, 0))
+    container.run()
+    assert container.facts(agent) == FACTS
+    assert container.syslog.stat().st_atime == 0
+
+
 def test_a_disk_reached_through_a_link(agent, disk):
     (disk / "real").mkdir()
     (disk / "data").symlink_to("real")

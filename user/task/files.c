@@ -25,32 +25,35 @@ static int open_within(int folder, const char *path, uint64_t flags)
 }
 
 /* Passes `fd` on if it is of that type, and closes it if not. */
-static int require_type(int fd, mode_t type)
+static int require_type(int fd, mode_t type, struct stat *status)
 {
-    struct stat status;
-    if (fd < 0 || (fstat(fd, &status) == 0 && (status.st_mode & S_IFMT) == type))
+    if (fd < 0 || (fstat(fd, status) == 0 && (status->st_mode & S_IFMT) == type))
         return fd;
     close(fd);
     errno = EINVAL;
     return -1;
 }
 
-static int open_typed(int folder, const char *path, mode_t type)
+static int open_typed(uid_t reader, int folder, const char *path, mode_t type)
 {
     if (type == S_IFDIR)
         return open_within(folder, path, O_RDONLY | O_DIRECTORY);
     /* Look first: merely opening a device or a FIFO has effects. */
-    int handle = require_type(open_within(folder, path, O_PATH), type);
+    struct stat status;
+    int handle = require_type(open_within(folder, path, O_PATH), type, &status);
     if (handle < 0)
         return -1;
     close(handle);
-    return require_type(open_within(folder, path, O_RDONLY | O_NONBLOCK | O_NOCTTY), type);
+    /* Else each read after a write goes through the disk's journal. Only an owner may ask. */
+    int unnoticed = status.st_uid == reader ? O_NOATIME : 0;
+    return require_type(open_within(folder, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | unnoticed),
+                        type, &status);
 }
 
 int task_file_open(const struct process_id *owner, int folder, const char *path, mode_t type)
 {
     if (owner->uid == geteuid())
-        return open_typed(folder, path, type);
+        return open_typed(owner->uid, folder, path, type);
 
     /* The raw call changes this thread's groups alone. */
     gid_t groups[256];
@@ -64,7 +67,7 @@ int task_file_open(const struct process_id *owner, int folder, const char *path,
     int fd = -1;
     errno = EPERM;
     if ((uid_t)setfsuid(-1) == owner->uid && (gid_t)setfsgid(-1) == owner->gid)
-        fd = open_typed(folder, path, type);
+        fd = open_typed(owner->uid, folder, path, type);
 
     int cause = errno;
     setfsuid(own_uid);
