@@ -15,7 +15,8 @@
  * One owner has several when containers with different passwd files share a /tmp. */
 #define FOLDER_PREFIX "hsperfdata_"
 enum { MAX_FOLDERS = 8, MAX_TMP_ENTRIES = 200000 };
-enum { START_UP_MS = 100 }; /* by when a JVM has made its file, as a rule */
+/* By when a JVM has made its file, as a rule, and by when even a starved one has filled it. */
+enum { START_UP_MS = 100, SLOW_START_UP_MS = 2000 };
 
 struct folder {
     struct perffile *file;
@@ -33,6 +34,7 @@ struct perffile {
     /* The search. */
     int tmp;
     bool listed; /* it has been through all of /tmp */
+    bool fresh;  /* the file that is held was written after the process started */
     struct watch *tmp_watch;
     struct folder folders[MAX_FOLDERS];
 };
@@ -85,6 +87,8 @@ static void on_folder_entry(const char *name, void *context)
     if (fd >= 0 && (fstat(file->fd, &held) != 0 || found.st_mtime >= held.st_mtime)) {
         close_fd(&file->fd);
         file->fd = fd;
+        file->fresh =
+            found.st_mtim.tv_sec * 1000 + found.st_mtim.tv_nsec / 1000000 >= file->start_ms;
         g_hash_table_insert(usual_folders, GUINT_TO_POINTER(file->process.uid),
                             g_strdup(folder->name));
     } else {
@@ -198,7 +202,8 @@ static bool search(struct perffile *file)
     /* A notice may still be waiting its turn, or inotify may have had no room for a watch. */
     for (int i = 0; i < MAX_FOLDERS && file->folders[i].name; i++)
         on_folder_entry(NULL, &file->folders[i]);
-    bool overdue = g_get_real_time() / 1000 > file->start_ms + START_UP_MS;
+    int64_t age_ms = g_get_real_time() / 1000 - file->start_ms;
+    bool overdue = age_ms > (file->fresh ? SLOW_START_UP_MS : START_UP_MS);
     if (overdue && !file->listed && !recognize(file))
         on_tmp_entry(NULL, file);
     if (!recognize(file))

@@ -19,6 +19,8 @@ static int64_t quota_processors(char **parts)
         limit = read_cgroup_file(".", parts[2], "cpu.max");
     } else if (g_strv_contains((const char *const *)controllers, "cpu")) {
         g_autofree char *quota = read_cgroup_file("cpu", parts[2], "cpu.cfs_quota_us");
+        if (*quota == '-')
+            return INT64_MAX;
         g_autofree char *period = read_cgroup_file("cpu", parts[2], "cpu.cfs_period_us");
         limit = g_strconcat(quota, period, NULL);
     } else {
