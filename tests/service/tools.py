@@ -3,6 +3,7 @@
 import ast
 import itertools
 import os
+import random
 import re
 import shutil
 import signal
@@ -111,8 +112,12 @@ def samples(agent):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """One that the kernel will give to no other socket before the test binds it."""
+    lowest_given = int(Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split()[0])
+    for port in random.sample(range(1024, lowest_given), 100):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError(f"no free port below {lowest_given}")
 
 
 def output(*command, **options):
