@@ -43,8 +43,9 @@ void agent_launch(struct agent *agent)
     g_free(agent->log);
     agent->log = g_strdup(scratch_path("agent.log"));
     agent->pid = launch_for_all_tests((struct launch){
-        .arguments = words(TASKMETER " agent --store %s --listen 127.0.0.1:0 --track-env %s %s",
-                           agent->store, agent->variable, agent->options),
+        .arguments = words(
+            TASKMETER " agent --store %s --listen 127.0.0.1:0 --nodemanager none --track-env %s %s",
+            agent->store, agent->variable, agent->options),
         .output = agent->log,
         .namespaces = agent->namespaces,
     });

@@ -3,6 +3,7 @@
 #include "agent/keeper.h"
 #include "agent/server.h"
 #include "error.h"
+#include "hadoop/nodemanager.h"
 #include "probe/pins.h"
 
 #include <glib-unix.h>
@@ -73,7 +74,8 @@ bool agent_run(const struct agent_options *options, GError **error)
         g_unix_signal_add_full(G_PRIORITY_HIGH, stop_signals[i], on_stop_signal, &stopping, NULL);
 
     g_auto(Pins) pins = {0};
-    if (!probe_check_privileges(error) || !pins_claim(&pins, options->store_path, error))
+    if (!probe_check_privileges(error) || !nodemanager_prepare(error) ||
+        !pins_claim(&pins, options->store_path, error))
         return false;
     bool resumes = pins_exist(&pins);
     g_auto(Agent) agent = {0};

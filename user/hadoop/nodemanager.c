@@ -4,8 +4,8 @@
 #include "error.h"
 #include "hadoop/conf.h"
 #include "hadoop/end_reason.h"
+#include "libcurl.h"
 
-#include <curl/curl.h>
 #include <jansson.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -91,24 +91,24 @@ static int should_abort(G_GNUC_UNUSED void *unused, G_GNUC_UNUSED curl_off_t to_
 
 static CURL *new_connection(const struct nodemanager_options *options)
 {
-    CURL *curl = curl_easy_init();
+    CURL *curl = libcurl.init();
     static struct curl_slist accept = {.data = "Accept: application/json"};
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, &accept);
-    curl_easy_setopt(curl, CURLOPT_PROXY, "");
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)TIMEOUT_MS);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, should_abort);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    libcurl.setopt(curl, CURLOPT_HTTPHEADER, &accept);
+    libcurl.setopt(curl, CURLOPT_PROXY, "");
+    libcurl.setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    libcurl.setopt(curl, CURLOPT_TIMEOUT_MS, (long)TIMEOUT_MS);
+    libcurl.setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    libcurl.setopt(curl, CURLOPT_XFERINFOFUNCTION, should_abort);
+    libcurl.setopt(curl, CURLOPT_NOPROGRESS, 0L);
     /* Hadoop's cookie spares a Kerberos exchange on each request. */
-    curl_easy_setopt(curl, CURLOPT_COOKIEFILE, "");
+    libcurl.setopt(curl, CURLOPT_COOKIEFILE, "");
     if (options->ca_file)
-        curl_easy_setopt(curl, CURLOPT_CAINFO, options->ca_file);
-    curl_easy_setopt(curl, CURLOPT_SSLCERT, options->certificate_file);
-    curl_easy_setopt(curl, CURLOPT_SSLKEY, options->key_file);
+        libcurl.setopt(curl, CURLOPT_CAINFO, options->ca_file);
+    libcurl.setopt(curl, CURLOPT_SSLCERT, options->certificate_file);
+    libcurl.setopt(curl, CURLOPT_SSLKEY, options->key_file);
     if (options->kerberos) {
-        curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_NEGOTIATE);
-        curl_easy_setopt(curl, CURLOPT_USERPWD, ":");
+        libcurl.setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_NEGOTIATE);
+        libcurl.setopt(curl, CURLOPT_USERPWD, ":");
     }
     return curl;
 }
@@ -118,15 +118,15 @@ static json_t *get(const char *path, GError **error)
 {
     g_autofree char *url = g_strdup_printf("%s/%s", base_url, path);
     g_autoptr(GString) body = g_string_new(NULL);
-    curl_easy_setopt(connection, CURLOPT_URL, url);
-    curl_easy_setopt(connection, CURLOPT_WRITEDATA, body);
-    CURLcode result = curl_easy_perform(connection);
+    libcurl.setopt(connection, CURLOPT_URL, url);
+    libcurl.setopt(connection, CURLOPT_WRITEDATA, body);
+    CURLcode result = libcurl.perform(connection);
     long status = 0;
-    curl_easy_getinfo(connection, CURLINFO_RESPONSE_CODE, &status);
+    libcurl.getinfo(connection, CURLINFO_RESPONSE_CODE, &status);
 
     json_t *document = NULL;
     if (result != CURLE_OK)
-        fail(error, "%s", curl_easy_strerror(result));
+        fail(error, "%s", libcurl.strerror(result));
     else if (status != 200 && status != 404)
         fail(error, "HTTP status %ld", status);
     else if (status == 200 && !(document = json_loadb(body->str, body->len, 0, NULL)))
@@ -243,13 +243,21 @@ static void stop_worker(void)
 {
     stopping = true;
     g_thread_pool_free(worker, FALSE, TRUE);
-    curl_easy_cleanup(connection);
+    libcurl.cleanup(connection);
+}
+
+static bool is_wanted(void)
+{
+    return g_strcmp0(nodemanager_options.url, "none") != 0;
+}
+
+bool nodemanager_prepare(GError **error)
+{
+    return !is_wanted() || libcurl_load(error);
 }
 
 static void start_worker(struct nodemanager_options *options)
 {
-    if (g_strcmp0(options->url, "none") == 0)
-        return;
     if (options->keytab) {
         options->kerberos = true;
         g_setenv("KRB5_CLIENT_KTNAME", options->keytab, TRUE);
@@ -257,7 +265,7 @@ static void start_worker(struct nodemanager_options *options)
     }
     g_autoptr(GError) error = NULL;
     base_url = options->url ? g_strdup(options->url) : url_from_site_file(&error);
-    if (base_url) {
+    if (base_url && libcurl_load(&error)) {
         connection = new_connection(options);
         worker = g_thread_pool_new(work, NULL, 1, TRUE, &error);
     }
@@ -273,7 +281,7 @@ struct question *nodemanager_ask(const struct record *record, bool ended,
                                  nodemanager_callback *callback, void *context)
 {
     static bool started;
-    if (!started)
+    if (!started && is_wanted())
         start_worker(&nodemanager_options);
     started = true;
     if (!worker || g_thread_pool_unprocessed(worker) >= MAX_WAITING)

@@ -14,6 +14,9 @@ extern struct nodemanager_options nodemanager_options;
 /* Checks and sets the URL: a GOptionArgFunc. */
 gboolean nodemanager_set_url(const char *option, const char *url, void *unused, GError **error);
 
+/* Does now what could hold up or fail the first question. */
+bool nodemanager_prepare(GError **error);
+
 struct nodemanager_answer {
     char *user; /* NULL if there was no answer, or none but end_reason */
     int64_t memory_mb, vcores, vmem_checked;

@@ -2,9 +2,9 @@
 
 #include "agent/server_socket.h"
 #include "error.h"
+#include "libcurl.h"
 #include "output/json.h"
 
-#include <curl/curl.h>
 #include <inttypes.h>
 
 enum { TIMEOUT_SECONDS = 5, MAX_REPLY_BYTES = 64 << 20 };
@@ -19,16 +19,16 @@ struct source *source_new(const char *address, GError **error)
 {
     g_autofree char *host = NULL;
     int port;
-    if (!address_split(address, &host, &port, error))
+    if (!address_split(address, &host, &port, error) || !libcurl_load(error))
         return NULL;
     struct source *source = g_new(struct source, 1);
-    *source = (struct source){curl_easy_init(), address, g_ptr_array_new()};
+    *source = (struct source){libcurl.init(), address, g_ptr_array_new()};
     return source;
 }
 
 void source_free(struct source *source)
 {
-    curl_easy_cleanup(source->curl);
+    libcurl.cleanup(source->curl);
     g_ptr_array_unref(source->earlier_tasks);
     g_free(source);
 }
@@ -42,17 +42,17 @@ static size_t receive(char *bytes, size_t size, size_t count, void *context)
 static bool get(struct source *source, const char *path, GString *reply, GError **error)
 {
     g_autofree char *url = g_strconcat("http://", source->address, path, NULL);
-    curl_easy_setopt(source->curl, CURLOPT_URL, url);
-    curl_easy_setopt(source->curl, CURLOPT_PROXY, "");
-    curl_easy_setopt(source->curl, CURLOPT_TIMEOUT, (long)TIMEOUT_SECONDS);
-    curl_easy_setopt(source->curl, CURLOPT_WRITEFUNCTION, receive);
-    curl_easy_setopt(source->curl, CURLOPT_WRITEDATA, reply);
-    CURLcode result = curl_easy_perform(source->curl);
+    libcurl.setopt(source->curl, CURLOPT_URL, url);
+    libcurl.setopt(source->curl, CURLOPT_PROXY, "");
+    libcurl.setopt(source->curl, CURLOPT_TIMEOUT, (long)TIMEOUT_SECONDS);
+    libcurl.setopt(source->curl, CURLOPT_WRITEFUNCTION, receive);
+    libcurl.setopt(source->curl, CURLOPT_WRITEDATA, reply);
+    CURLcode result = libcurl.perform(source->curl);
     if (result != CURLE_OK)
         return fail(error, "no agent answers at %s: %s. Start `taskmeter agent`, or give --agent.",
-                    source->address, curl_easy_strerror(result));
+                    source->address, libcurl.strerror(result));
     long status;
-    curl_easy_getinfo(source->curl, CURLINFO_RESPONSE_CODE, &status);
+    libcurl.getinfo(source->curl, CURLINFO_RESPONSE_CODE, &status);
     return status == 200 || fail(error, "%s says: %.200s", source->address, g_strchomp(reply->str));
 }
 
