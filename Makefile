@@ -16,7 +16,9 @@ C_OPTIONS = -std=gnu11 $(WARNINGS) -D_GNU_SOURCE -DTASKMETER_VERSION='"$(VERSION
 library_includes := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(LIBRARIES) 2>/dev/null))
 LDLIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lavro -lm
 # v3 has the fetching atomics and nothing that Linux 5.14 lacks.
-BPF_OPTIONS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g $(WARNINGS) -I. -fdebug-prefix-map=$(CURDIR)=.
+BPF_OPTIONS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g $(WARNINGS) -I. -fdebug-prefix-map=$(CURDIR)=. \
+	-DIS_X86=$(IS_X86)
+IS_X86 = $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),1,0)
 
 SOURCES := $(wildcard user/*.c user/*/*.c)
 OBJECTS := $(SOURCES:%.c=build/%.o)

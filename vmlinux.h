@@ -1,4 +1,7 @@
-/* The kernel types that bpf/ reads. libbpf finds each field's real place when it loads. */
+/* The kernel types that bpf/ reads. libbpf finds each field's real place when it loads.
+ *
+ * Each type that an access starts from costs a start one search of the kernel's BTF, and must be in
+ * every kernel: libbpf would go on to the modules, which takes CAP_SYS_ADMIN. */
 #pragma once
 
 #include <stdbool.h>
@@ -24,6 +27,11 @@ enum {
     BPF_F_NO_PREALLOC = 1,
     BPF_LOCAL_STORAGE_GET_F_CREATE = 1,
     SIGKILL = 9,
+};
+
+struct pt_regs { /* x86-64's, as ptrace shows it */
+    unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax;
+    unsigned long ip, cs, flags, sp, ss;
 };
 
 /* Macros of the kernel's, so not in BTF. They have the same values from Linux 4.14 on. */
@@ -126,10 +134,6 @@ struct task_struct {
     char comm[16];
     struct signal_struct *signal;
     struct bpf_local_storage *bpf_storage;
-};
-
-struct pt_regs { /* x86-64's */
-    unsigned long orig_ax, di, si, r10, sp;
 };
 
 struct bpf_array {

@@ -4,7 +4,8 @@
 #include "bpf/state.h"
 
 /* f1a7941243c1 (6.2) made the RSS counters per-CPU. Before it they were plain atomics. */
-#define HAS_ATOMIC_COUNTERS bpf_core_type_exists(struct mm_rss_stat)
+#define HAS_ATOMIC_COUNTERS \
+    bpf_core_field_exists(struct mm_struct___atomic_counters, rss_stat.count)
 
 struct pages {
     __s64 file, anon, shmem;
@@ -113,11 +114,11 @@ static __always_inline __u64 address_of(const void *pointer)
     return address;
 }
 
-static __always_inline struct upid *upid_at(struct pid *pid, __u64 level)
-{
-    return (void *)pid + bpf_core_field_offset(struct pid, numbers) +
-           level * bpf_core_type_size(struct upid);
-}
+/* A pid's `nr` or `ns` at a level of the namespaces. */
+#define UPID(id, level, member)                                                                \
+    READ_KERNEL(((struct pid *)((void *)(id) + (level)*bpf_core_field_size((id)->numbers[0]))) \
+                    ->numbers[0]                                                               \
+                    .member)
 
 /* A process's number in the loader's pid namespace, or 0. */
 static __always_inline __u32 loader_pid(struct task_struct *task)
@@ -125,18 +126,18 @@ static __always_inline __u32 loader_pid(struct task_struct *task)
     if (loader_level == 0)
         return task->tgid;
     struct pid *pid = READ_KERNEL(task->group_leader->thread_pid);
-    struct upid *upid = upid_at(pid, loader_level);
-    if (READ_KERNEL(pid->level) < loader_level || (__u64)READ_KERNEL(upid->ns) != loader_namespace)
+    if (READ_KERNEL(pid->level) < loader_level ||
+        (__u64)UPID(pid, loader_level, ns) != loader_namespace)
         return 0;
-    return READ_KERNEL(upid->nr);
+    return UPID(pid, loader_level, nr);
 }
 
 static __always_inline void read_ids(struct task_struct *task, struct process_ids *ids)
 {
     struct pid *pid = READ_KERNEL(task->group_leader->thread_pid);
-    struct upid *own = upid_at(pid, READ_KERNEL(pid->level));
+    __u32 own_level = READ_KERNEL(pid->level);
     ids->pid = loader_pid(task);
-    ids->own_pid = READ_KERNEL(own->nr);
+    ids->own_pid = UPID(pid, own_level, nr);
     ids->start_ns = task->group_leader->start_boottime;
     ids->uid = task->real_cred->uid.val;
     ids->gid = task->real_cred->gid.val;

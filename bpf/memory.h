@@ -224,7 +224,7 @@ static __always_inline void open_space(struct tree *tree, struct thread *thread,
         /* A fork copies the parent's levels into the child's marks. */
         space->rss_mark = task->mm->hiwater_rss;
         space->vmem_mark = task->mm->hiwater_vm;
-        share(tree, parent, number, thread->mm);
+        share(tree, space_of(tree, parent), space, fork_name(parent, number), thread->mm);
         thread->sharing = true;
     }
     thread->space = number;

@@ -178,14 +178,17 @@ static __always_inline struct family *found_family(struct tree *tree, struct spa
     return part_of(&families, tree, ONCE(founder->family));
 }
 
-/* Called at a fork, before the child's space shows in surveys. */
-VERIFIED_ONCE int share(struct tree *tree, __u32 parent_number, __u32 child_number, __u64 child_mm)
+/* The upper half of a family's `last_fork`. */
+static __always_inline __u64 fork_name(__u32 parent_number, __u32 child_number)
 {
-    if (!tree)
-        return 0;
-    struct space *parent = space_of(tree, parent_number);
-    struct space *child = space_of(tree, child_number);
-    if (!parent || !child)
+    return (child_number + 1ULL) << 48 | (__u64)parent_number << 32;
+}
+
+/* Called at a fork, before the child's space shows in surveys. */
+VERIFIED_ONCE int share(struct tree *tree, struct space *parent, struct space *child, __u64 name,
+                        __u64 child_mm)
+{
+    if (!tree || !parent || !child)
         return 0;
     struct family *family = found_family(tree, parent);
     if (!family) {
@@ -211,7 +214,7 @@ VERIFIED_ONCE int share(struct tree *tree, __u32 parent_number, __u32 child_numb
     if (pool_of(family->pages) * PAGE_BYTES > LARGE_POOL_BYTES &&
         !__sync_lock_test_and_set(&family->is_large, true))
         __sync_fetch_and_add(&node.large_families, 1);
-    ONCE(family->last_fork) = (child_number + 1ULL) << 48 | (__u64)parent_number << 32 | lent;
+    ONCE(family->last_fork) = name | lent;
     return 0;
 }
 

@@ -53,7 +53,7 @@ static __always_inline int stake_of_advice(struct task_struct *task, struct pt_r
 /* At most this many pages. A thread that exits gives back all, whatever call it was in. */
 static __always_inline int pages_at_stake(struct task_struct *task, __u64 locked_mm)
 {
-    if (HAS_ATOMIC_COUNTERS || !IS_X86 || task->flags & PF_EXITING ||
+    if (!IS_X86 || HAS_ATOMIC_COUNTERS || task->flags & PF_EXITING ||
         task->thread_info.status & TS_COMPAT)
         return UNKNOWN_STAKE;
     struct pt_regs *call = (struct pt_regs *)bpf_task_pt_regs(task);

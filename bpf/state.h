@@ -27,8 +27,6 @@ const volatile __u32 loader_page_bytes, pages_per_huge_page;
 const volatile __u32 spaces_per_tree;
 const volatile bool matches_launches;
 
-#define IS_X86 bpf_core_field_exists(struct pt_regs, orig_ax)
-
 /* A constant from the loader costs a read, from a page of its own. */
 enum { X86_PAGE_BYTES = 4096 };
 #define PAGE_BYTES (IS_X86 ? X86_PAGE_BYTES : loader_page_bytes)

@@ -200,8 +200,7 @@ int calibrate(void)
     struct task_struct *loader = (struct task_struct *)bpf_get_current_task();
     struct pid *pid = READ_KERNEL(loader->thread_pid);
     loader_level = READ_KERNEL(pid->level);
-    struct upid *upid = upid_at(pid, loader_level);
-    loader_namespace = (__u64)READ_KERNEL(upid->ns);
+    loader_namespace = (__u64)UPID(pid, loader_level, ns);
     counts_waits = HAS_WAIT_CLOCK;
     has_atomic_counters = HAS_ATOMIC_COUNTERS;
     if (HAS_ATOMIC_COUNTERS)

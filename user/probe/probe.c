@@ -183,15 +183,6 @@ static bool explain_refusal(GError **error)
                 g_strerror(cause));
 }
 
-static struct taskmeter_bpf *open_object(void)
-{
-    /* libbpf seeks a type that this kernel lacks in the modules too, which takes CAP_SYS_ADMIN.
-     * Naming the file prevents that, but has it parsed twice. */
-    bool modules_closed = bpf_btf_get_next_id(0, &(__u32){0}) == -EPERM;
-    LIBBPF_OPTS(bpf_object_open_opts, how, .btf_custom_path = modules_closed ? KERNEL_BTF : NULL);
-    return taskmeter_bpf__open_opts(&how);
-}
-
 /* Loads the two reading programs alone, on the maps that the hooks use. */
 static bool load_queries(struct taskmeter_bpf *queries, const struct taskmeter_bpf *hooks)
 {
@@ -214,7 +205,7 @@ const struct taskmeter_bpf *probe_queries(struct probe *probe, GError **error)
     if (probe->bpf->links.read_threads)
         return probe->bpf;
     if (!probe->late_queries) {
-        probe->late_queries = open_object();
+        probe->late_queries = taskmeter_bpf__open();
         if (!probe->late_queries || !load_queries(probe->late_queries, probe->bpf)) {
             explain_refusal(error);
             g_clear_pointer(&probe->late_queries, taskmeter_bpf__destroy);
@@ -231,7 +222,7 @@ static bool start(struct probe *probe, const struct probe_options *options, GErr
     libbpf_set_print(options->verbose ? print_log : NULL);
     if (!options->verbose)
         verifiers_enlist();
-    probe->bpf = open_object();
+    probe->bpf = taskmeter_bpf__open();
     if (!probe->bpf)
         return explain_refusal(error);
     const char *pins = options->pin_folder;
