@@ -95,7 +95,7 @@ def node_row(options):
 
     for name in pollers:
         rates = (break_even(costs[name], costs["taskmeter"]) for costs in rounds)
-        show(f"{name} is cheaper above, in switches", rates, "/s")
+        show(f"{name} wins above, in switches", rates, "/s")
 
 
 def idle_row(options):
@@ -133,7 +133,9 @@ def memory_of(agent):
 
 
 def memory_row(options):
-    with tools.running_agent() as agent, reference_node() as roots:
+    # Nothing listens there, but the agent then loads what it takes to ask.
+    asking = ["--nodemanager", "http://127.0.0.1:1"]
+    with tools.running_agent(*asking) as agent, reference_node() as roots:
         tools.wait_for_tasks(agent, len(roots))
         for _ in range(round(20 * options.seconds)):
             tools.scrape(agent.address)
