@@ -32,10 +32,22 @@ include $(wildcard tests/*/rules.mk)
 
 test-programs: $(TEST_PROGRAMS)
 
-test:
-	@scripts/install-packages packages.txt tests/packages.txt $(wildcard $(SUITES:%=tests/%/packages.txt))
+.PHONY: test-setup test-together
+test-setup:
+	@scripts/install-packages packages.txt tests/packages.txt tests/vm/packages.txt \
+		$(wildcard $(SUITES:%=tests/%/packages.txt))
 	@$(MAKE) --no-print-directory -j$(JOBS) test-programs
-	@$(MAKE) --no-print-directory -k $(SUITES:%=test-%)
+
+# These need the CPUs. The rest mostly wait, so the emulated kernels run beside them.
+BUSY_SUITES := hadoop kernel
+test-together:
+	@nice $(MAKE) --no-print-directory test-kernels >build/kernels.log 2>&1 & status=0; \
+	$(MAKE) --no-print-directory -k $(addprefix test-,$(filter-out kernels $(BUSY_SUITES),$(SUITES))) \
+		|| status=1; \
+	wait $$! || status=1; cat build/kernels.log; exit $$status
+
+test: test-setup
+	@$(MAKE) --no-print-directory -k test-together $(BUSY_SUITES:%=test-%)
 
 tracked = $(shell git ls-files $(1))
 TIDY_TARGETS = $(addprefix tidy/,$(call tracked,'*.c'))
