@@ -35,10 +35,11 @@ enum { X86_PAGE_BYTES = 4096 };
 __u64 cpu_offsets[MAX_CPUS];
 __u64 loader_namespace;
 __u32 loader_level;
-__u32 counts_waits, has_atomic_counters;
+__u32 counts_waits;
 
 /* Set by the loader. */
 struct patterns patterns;
+__u64 queried_id;
 __u32 lists_threads;
 
 /* Most processes that have ROLE_CLOCKED, by their id. */

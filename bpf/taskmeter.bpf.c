@@ -1,4 +1,5 @@
-/* The programs. Hooks run on the kernel's events, and the rest when the loader asks. */
+/* The programs. Hooks run on the kernel's events, and the rest when the loader asks.
+ * Before Linux 6.1 the kernel warns, or panics, if a raw_tp program uses one of our hash maps. */
 #include "bpf/adopt.h"
 #include "bpf/glance.h"
 
@@ -45,7 +46,7 @@ int BPF_PROG(on_switch, __attribute__((unused)) bool preempted, struct task_stru
 
 /* The scheduler's tick is one of these timers. It keeps a thread that never leaves its CPU
  * current, and bounds what a fall that takes no lock can hide. */
-SEC("raw_tp/hrtimer_expire_entry")
+SEC("tp_btf/hrtimer_expire_entry")
 int BPF_PROG(on_timer)
 {
     struct task_struct *task = bpf_get_current_task_btf();
@@ -56,8 +57,8 @@ int BPF_PROG(on_timer)
 
 /* A peak comes just before a fall, and nearly every fall starts by taking the mmap lock. Where
  * the counters are atomics, each fault takes that lock too and `rss_stat` is the rare event: there
- * the loader attaches this program to that tracepoint, so `mm` is a mere address. */
-SEC("raw_tp/mmap_lock_start_locking")
+ * the loader attaches this program to that tracepoint, which also starts with the mm. */
+SEC("tp_btf/mmap_lock_start_locking")
 int BPF_PROG(on_mm_change, __u64 mm)
 {
     struct task_struct *task = bpf_get_current_task_btf();
@@ -141,11 +142,11 @@ int BPF_PROG(on_exit, struct task_struct *task)
     return 0;
 }
 
-/* Run by the loader. Leaves the tree in `queried_tree`, all 0 if there is none. */
-SEC("raw_tp")
-int BPF_PROG(read_tree, __u64 id)
+/* Run by the loader, and attached to no socket. Leaves `queried_tree` all 0 if there is none. */
+SEC("socket")
+int read_tree(void)
 {
-    struct tree *tree = entry_of(&trees, id);
+    struct tree *tree = entry_of(&trees, queried_id);
     if (tree && !tree->end_ns)
         survey(tree, 0);
     bpf_probe_read_kernel(queried_tree, sizeof queried_tree, tree ?: &blank.tree);
@@ -202,7 +203,6 @@ int calibrate(void)
     loader_level = READ_KERNEL(pid->level);
     loader_namespace = (__u64)UPID(pid, loader_level, ns);
     counts_waits = HAS_WAIT_CLOCK;
-    has_atomic_counters = HAS_ATOMIC_COUNTERS;
     if (HAS_ATOMIC_COUNTERS)
         return 0;
 

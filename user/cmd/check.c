@@ -36,9 +36,11 @@ static bool check_all(struct output *output, bool verbose)
         return false;
     struct probe_options options = {.verbose = verbose, .max_trees = 1};
     g_autoptr(Tracker) tracker = tracker_new(&options, NULL, NULL, &problem);
+    const char *counters = probe_has_atomic_counters()
+                               ? "atomic, read at rss_stat; each thread may lag by 64 pages"
+                               : "per-CPU, summed exactly before each change to the mappings";
     return report(output, "programs", "load and attach", &problem) &&
-           report(output, "rss counters", probe_describe_counters(tracker_probe(tracker)),
-                  &problem);
+           report(output, "rss counters", counters, &problem);
 }
 
 int cmd_check(int argc, char **argv, GError **error)

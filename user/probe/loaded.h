@@ -10,8 +10,7 @@
 enum { MAX_HOOKS = 8 };
 
 /* How the name of a hook's section starts. Its tracepoint follows. */
-#define TYPED_HOOK "tp_btf/"
-#define RAW_HOOK "raw_tp/"
+#define HOOK_PREFIX "tp_btf/"
 
 struct probe {
     struct taskmeter_bpf *bpf, *late_queries;
@@ -34,7 +33,7 @@ struct probe {
 const struct taskmeter_bpf *probe_queries(struct probe *probe, GError **error);
 
 /* Before an object is opened: its hooks are then verified side by side, with no log. The caller
- * must then name the typed ones' tracepoints, and attach them all. */
+ * must then name their tracepoints, and attach them all. */
 void verifiers_enlist(void);
 
 /* Loads the object. Sets errno on failure. */
@@ -48,6 +47,5 @@ bool pins_save(struct probe *probe, const char *folder, GError **error);
 /* Whether the program runs on the kernel's events, and not at the loader's request. */
 static inline bool is_hook(const struct bpf_program *program)
 {
-    const char *section = bpf_program__section_name(program);
-    return g_str_has_prefix(section, TYPED_HOOK) || g_str_has_prefix(section, RAW_HOOK);
+    return g_str_has_prefix(bpf_program__section_name(program), HOOK_PREFIX);
 }

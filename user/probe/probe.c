@@ -104,33 +104,22 @@ static bool configure(struct probe *probe, const struct probe_options *options, 
     return true;
 }
 
-static const char *tracepoint_of(const struct bpf_program *hook)
+static const char *tracepoint_of(const struct taskmeter_bpf *bpf, const struct bpf_program *hook)
 {
-    return strchr(bpf_program__section_name(hook), '/') + 1;
-}
-
-static bool is_typed(const struct bpf_program *hook)
-{
-    return bpf_program__type(hook) == BPF_PROG_TYPE_TRACING;
+    /* Which tracepoint comes before a fall in memory follows from how the kernel keeps RSS. */
+    if (hook == bpf->progs.on_mm_change && probe_has_atomic_counters())
+        return "rss_stat";
+    return bpf_program__section_name(hook) + strlen(HOOK_PREFIX);
 }
 
 static bool name_tracepoints(struct taskmeter_bpf *bpf)
 {
     struct bpf_program *program;
     bpf_object__for_each_program (program, bpf->obj)
-        if (is_hook(program) && is_typed(program) && bpf_program__autoload(program) &&
-            bpf_program__set_attach_target(program, 0, tracepoint_of(program)) != 0)
+        if (is_hook(program) && bpf_program__autoload(program) &&
+            bpf_program__set_attach_target(program, 0, tracepoint_of(bpf, program)) != 0)
             return false;
     return true;
-}
-
-static struct bpf_link *attach_hook(const struct taskmeter_bpf *bpf, const struct bpf_program *hook)
-{
-    if (is_typed(hook))
-        return bpf_program__attach_trace(hook);
-    /* Which tracepoint comes before a fall in memory follows from how the kernel keeps RSS. */
-    bool at_rss_stat = hook == bpf->progs.on_mm_change && bpf->bss->has_atomic_counters;
-    return bpf_program__attach_raw_tracepoint(hook, at_rss_stat ? "rss_stat" : tracepoint_of(hook));
 }
 
 static bool attach_hooks(struct probe *probe)
@@ -140,7 +129,7 @@ static bool attach_hooks(struct probe *probe)
         const struct bpf_prog_skeleton *entry = &skeleton->progs[i];
         if (!is_hook(*entry->prog))
             continue;
-        *entry->link = attach_hook(probe->bpf, *entry->prog);
+        *entry->link = bpf_program__attach_trace(*entry->prog);
         if (!*entry->link)
             return false;
         probe->hooks[probe->hook_count++] =
@@ -276,13 +265,6 @@ char *const *probe_variables(const struct probe *probe)
 char *const *probe_scripts(const struct probe *probe)
 {
     return (char *const *)probe->scripts->pdata;
-}
-
-const char *probe_describe_counters(struct probe *probe)
-{
-    return probe->bpf->bss->has_atomic_counters
-               ? "atomic, read at rss_stat; each thread may lag by 64 pages"
-               : "per-CPU, summed exactly before each change to the mappings";
 }
 
 int probe_event_fd(const struct probe *probe)

@@ -51,5 +51,5 @@ bool probe_check_privileges(GError **error);
 bool probe_check_btf(GError **error);
 bool probe_check_kernel(GError **error);
 
-/* How this kernel keeps RSS, and so what is watched for a peak. */
-const char *probe_describe_counters(struct probe *probe);
+/* How this kernel keeps RSS, and so what is watched for a peak: in atomics, or for each CPU. */
+bool probe_has_atomic_counters(void);

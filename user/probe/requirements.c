@@ -1,4 +1,4 @@
-/* Tells why the programs cannot run here. */
+/* Tells what this kernel has, and why the programs cannot run here. */
 #include "probe/probe.h"
 
 #include "error.h"
@@ -6,7 +6,9 @@
 #include <bpf/btf.h>
 #include <errno.h>
 #include <linux/capability.h>
+#include <string.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 bool probe_check_privileges(GError **error)
@@ -58,4 +60,16 @@ bool probe_check_kernel(GError **error)
                             "this kernel lacks %s. Boot Linux 5.14 or later, built with "
                             "CONFIG_BPF_EVENTS=y.",
                             missing);
+}
+
+bool probe_has_atomic_counters(void)
+{
+    /* An older kernel may have the newer counters by a backport. Looking takes 10 ms. */
+    struct utsname host;
+    if (uname(&host) == 0 && strverscmp(host.release, "6.2") >= 0)
+        return false;
+    struct btf *btf = btf__parse_raw(KERNEL_BTF);
+    bool atomic = !btf || btf__find_by_name_kind(btf, "mm_rss_stat", BTF_KIND_STRUCT) > 0;
+    btf__free(btf);
+    return atomic;
 }

@@ -3,6 +3,7 @@
 
 #include "error.h"
 
+#include <linux/if_ether.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -112,8 +113,9 @@ GArray *probe_read_trees(struct probe *probe, const GArray *ids, GError **error)
         return NULL;
     g_autoptr(GArray) trees = g_array_sized_new(FALSE, FALSE, sizeof(struct tree), ids->len);
     for (guint i = 0; i < ids->len; i++) {
-        LIBBPF_OPTS(bpf_test_run_opts, query, .ctx_in = &g_array_index(ids, uint64_t, i),
-                    .ctx_size_in = sizeof(uint64_t));
+        static const char packet[ETH_HLEN]; /* unread, but the kernel asks for one */
+        LIBBPF_OPTS(bpf_test_run_opts, query, .data_in = packet, .data_size_in = sizeof packet);
+        probe->bpf->bss->queried_id = g_array_index(ids, uint64_t, i);
         if (bpf_prog_test_run_opts(bpf_program__fd(queries->progs.read_tree), &query) != 0)
             return fail_reading(error);
         g_array_append_vals(trees, probe->bpf->bss->queried_tree, 1);

@@ -64,8 +64,7 @@ static int hand_over(struct bpf_program *program, struct bpf_prog_load_opts *opt
 void verifiers_enlist(void)
 {
     LIBBPF_OPTS(libbpf_prog_handler_opts, handler, .prog_prepare_load_fn = hand_over);
-    libbpf_register_prog_handler(TYPED_HOOK, BPF_PROG_TYPE_TRACING, BPF_TRACE_RAW_TP, &handler);
-    libbpf_register_prog_handler(RAW_HOOK, BPF_PROG_TYPE_RAW_TRACEPOINT, 0, &handler);
+    libbpf_register_prog_handler(HOOK_PREFIX, BPF_PROG_TYPE_TRACING, BPF_TRACE_RAW_TP, &handler);
 }
 
 /* Returns 0 or an errno. */
