@@ -22,6 +22,7 @@ enum {
     /* A live thread's CPU is counted at each multiple of about 1 ms, or 134 if it is clocked. */
     CPU_STEP_SHIFT = 20,
     CLOCKED_STEP_SHIFT = 27,
+    QUERY_TREES = 16, /* in one system call */
 };
 
 #define PROGRAM_LICENSE "GPL"
@@ -150,6 +151,11 @@ struct tree_entry {
 #endif
 
 #define TREE_ROW_BYTES (__builtin_offsetof(struct tree, holders) + sizeof(struct holder[HOLDERS]))
+
+struct query {
+    __u64 id;
+    char row[TREE_ROW_BYTES]; /* all 0 if there is no such tree */
+};
 
 /* How a tree was launched. */
 struct label {

@@ -39,7 +39,8 @@ __u32 counts_waits;
 
 /* Set by the loader. */
 struct patterns patterns;
-__u64 queried_id;
+struct query queries[QUERY_TREES];
+__u32 queries_answered;
 __u32 lists_threads;
 
 /* Most processes that have ROLE_CLOCKED, by their id. */
@@ -63,7 +64,6 @@ static struct {
     struct glance glances[MAX_CPUS];
 } node __attribute__((aligned(X86_PAGE_BYTES)));
 
-char queried_tree[TREE_ROW_BYTES];
 __u64 last_tree;
 __u64 adoption_steps;
 struct losses losses;

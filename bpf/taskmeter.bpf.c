@@ -142,14 +142,15 @@ int BPF_PROG(on_exit, struct task_struct *task)
     return 0;
 }
 
-/* Run by the loader, and attached to no socket. Leaves `queried_tree` all 0 if there is none. */
+/* Answers the loader's next query. It is attached to no socket. */
 SEC("socket")
 int read_tree(void)
 {
-    struct tree *tree = entry_of(&trees, queried_id);
+    struct query *query = &queries[queries_answered++ % QUERY_TREES];
+    struct tree *tree = entry_of(&trees, query->id);
     if (tree && !tree->end_ns)
         survey(tree, 0);
-    bpf_probe_read_kernel(queried_tree, sizeof queried_tree, tree ?: &blank.tree);
+    bpf_probe_read_kernel(query->row, sizeof query->row, tree ?: &blank.tree);
     return 0;
 }
 

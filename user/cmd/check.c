@@ -35,7 +35,7 @@ static bool check_all(struct output *output, bool verbose)
         !privileged)
         return false;
     struct probe_options options = {.verbose = verbose, .max_trees = 1};
-    g_autoptr(Tracker) tracker = tracker_new(&options, NULL, NULL, &problem);
+    G_GNUC_UNUSED g_autoptr(Tracker) tracker = tracker_new(&options, NULL, NULL, &problem);
     const char *counters = probe_has_atomic_counters()
                                ? "atomic, read at rss_stat; each thread may lag by 64 pages"
                                : "per-CPU, summed exactly before each change to the mappings";

@@ -112,13 +112,20 @@ GArray *probe_read_trees(struct probe *probe, const GArray *ids, GError **error)
     if (!queries)
         return NULL;
     g_autoptr(GArray) trees = g_array_sized_new(FALSE, FALSE, sizeof(struct tree), ids->len);
-    for (guint i = 0; i < ids->len; i++) {
-        static const char packet[ETH_HLEN]; /* unread, but the kernel asks for one */
-        LIBBPF_OPTS(bpf_test_run_opts, query, .data_in = packet, .data_size_in = sizeof packet);
-        probe->bpf->bss->queried_id = g_array_index(ids, uint64_t, i);
-        if (bpf_prog_test_run_opts(bpf_program__fd(queries->progs.read_tree), &query) != 0)
+    struct taskmeter_bpf__bss *shared = probe->bpf->bss;
+    while (trees->len < ids->len) {
+        static const char packet[ETH_ZLEN]; /* unread, but some kernels want more than a header */
+        LIBBPF_OPTS(bpf_test_run_opts, runs, .data_in = packet, .data_size_in = sizeof packet,
+                    .repeat = MIN(ids->len - trees->len, QUERY_TREES));
+        for (int i = 0; i < runs.repeat; i++)
+            shared->queries[i].id = g_array_index(ids, uint64_t, trees->len + i);
+        shared->queries_answered = 0;
+        /* A signal ends the runs early. */
+        if (bpf_prog_test_run_opts(bpf_program__fd(queries->progs.read_tree), &runs) != 0 &&
+            errno != EINTR)
             return fail_reading(error);
-        g_array_append_vals(trees, probe->bpf->bss->queried_tree, 1);
+        for (guint i = 0; i < shared->queries_answered; i++)
+            g_array_append_vals(trees, shared->queries[i].row, 1);
     }
     return g_steal_pointer(&trees);
 }
