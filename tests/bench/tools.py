@@ -14,6 +14,7 @@ from pathlib import Path
 from bench.node import cpu_ns
 from bench.programs import Programs, properties, tracepoint_links
 from harness import BUILD, TASKMETER, Agent, wait_for
+from service.tools import free_port
 
 direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -119,8 +120,7 @@ def atop():
 
 @contextmanager
 def process_exporter():
-    with socket.create_server(("127.0.0.1", 0)) as reserved:
-        port = reserved.getsockname()[1]
+    port = free_port()
     address = f"127.0.0.1:{port}"
 
     def listening():

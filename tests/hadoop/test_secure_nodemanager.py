@@ -1,11 +1,11 @@
 """A NodeManager behind TLS and Kerberos, which also enforces the virtual limit."""
 
-import socket
 import subprocess
 
 import pytest
 from hadoop.cluster import Cluster, write_configuration
 from harness import Agent, rows
+from service.tools import free_port
 
 KERBEROS_SETTINGS = """
 [libdefaults]
@@ -33,10 +33,8 @@ def run(command):
 @pytest.fixture
 def realm(tmp_path, monkeypatch):
     """Runs a KDC, and leaves HTTP.keytab and agent.keytab in the folder."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
     settings = tmp_path / "krb5.conf"
-    settings.write_text(KERBEROS_SETTINGS.format(port=port, folder=tmp_path))
+    settings.write_text(KERBEROS_SETTINGS.format(port=free_port(), folder=tmp_path))
     monkeypatch.setenv("KRB5_CONFIG", str(settings))
     monkeypatch.setenv("KRB5_KDC_PROFILE", str(settings))
     run("kdb5_util create -s -P test-only")
